@@ -1,0 +1,1 @@
+"""Readers of logged episodes, their checks, and splits."""

@@ -1,0 +1,1 @@
+"""Simulators and batched rollouts."""

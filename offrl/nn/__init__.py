@@ -1,0 +1,1 @@
+"""Networks, optimisers and random numbers, all with a leading member axis."""
