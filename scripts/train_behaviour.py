@@ -54,8 +54,9 @@ def ship(robot: str, folder: Path) -> None:
         return 100 * (roll_out(read_policy(path), simulator, np.array([seeds]))[0] - low) / (high - low)
 
     snapshots = sorted(folder.glob("*.safetensors"))
-    rough = np.array([scores(path, range(8)).mean() for path in snapshots])
-    medium = int(np.flatnonzero(abs(rough - MEDIUM[robot]) < MEDIUM_TOLERANCE / 2)[0])
+    rough = np.array([scores(path, range(4)).mean() for path in snapshots])
+    near = np.flatnonzero(abs(rough - MEDIUM[robot]) < MEDIUM_TOLERANCE)[:6].tolist()
+    medium = min(near, key=lambda index: abs(scores(snapshots[index], range(100, 140)).mean() - MEDIUM[robot]))
     chosen = {"medium": medium, "expert": int(rough.argmax())}
     chosen |= {f"early{stage}": medium * stage // EARLY_STAGES for stage in range(EARLY_STAGES)}
     shutil.rmtree(SHIPPED / robot, ignore_errors=True)

@@ -11,7 +11,7 @@ def say(text: str) -> None:
 
 def progress(total: int | None, label: str, unit: str, done: int = 0) -> tqdm:
     """A bar with the time remaining. Quick work shows none, and a log file gets a line only now and then."""
-    pause = 0.2 if sys.stderr.isatty() else 10.0
+    live = sys.stderr.isatty()
     return tqdm(
         total=total,
         initial=done,
@@ -19,8 +19,9 @@ def progress(total: int | None, label: str, unit: str, done: int = 0) -> tqdm:
         unit=unit,
         unit_scale=total is None or total >= 10_000,
         file=sys.stderr,
-        delay=1,
-        mininterval=pause,
+        delay=1 if live else 5,
+        mininterval=0.2 if live else 10,
+        position=None if live else 0,
         leave=False,
         dynamic_ncols=True,
     )

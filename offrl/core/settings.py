@@ -1,11 +1,12 @@
 """Typed, validated settings. Every learner, estimator, strategy and job is configured by one of these."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Annotated, Any, Self
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from offrl.core.errors import InputError, suggest
+from offrl.core.ids import work_id
 
 PER_MEMBER = "per member"
 
@@ -58,3 +59,13 @@ class Settings(BaseModel):
     def shared(self) -> dict[str, Any]:
         """The settings that all members of a population must have in common."""
         return self.model_dump(mode="json", exclude=set(self.per_member_fields()))
+
+
+class Component(Settings):
+    """Settings that name a choice in a config group, and carry its behaviour."""
+
+    revision: ClassVar[int] = 1  # raise it when results change, so that stored work is not mistaken for the new
+    name: str
+
+    def identity(self) -> str:
+        return work_id(self.name, type(self).__name__, self.revision, self.model_dump(mode="json"))

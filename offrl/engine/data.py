@@ -77,7 +77,10 @@ class DeviceData:
 
     def actions_at(self, row: Tensor) -> Tensor:
         action = lookup(self.actions, row)
-        return action if self.spec.discrete else (action - self.scalers.action_centre) / self._action_radius
+        return action if self.spec.discrete else self.in_unit_range(action)
+
+    def in_unit_range(self, action: Tensor) -> Tensor:
+        return (action - self.scalers.action_centre) / self._action_radius
 
     def at(self, row: Tensor, valid: Tensor | None = None) -> Transitions:
         next_row = lookup(self.successor, row)

@@ -1,6 +1,6 @@
 """What the engine needs of a learner."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Generic, Literal, Protocol, TypeVar
 
@@ -32,6 +32,8 @@ class Checkpoint(Protocol):
 
     def save(self, meta: dict[str, Any], arrays: dict[str, np.ndarray]) -> None: ...
 
+    def discard(self) -> None: ...
+
 
 @dataclass(frozen=True)
 class Schedule:
@@ -41,8 +43,9 @@ class Schedule:
     runtime: Runtime
     label: str = "train"
     snapshots: int = 1
-    keep: Callable[[int, Iterable[Policy]], None] | None = None  # gets a step, and each member's policy at it
+    keep: Callable[[int, Sequence[Policy]], None] | None = None  # gets a step, and each member's policy at it
     checkpoint: Checkpoint | None = None
+    shelf: Callable[[str], Checkpoint] | None = None  # by id, work that learners share, such as dynamics models
 
     def snapshot_steps(self) -> list[int]:
         return sorted({-(-self.steps * part // self.snapshots) for part in range(1, self.snapshots + 1)})
@@ -119,6 +122,11 @@ class Learner(Stateful, Generic[C]):
 
     def policy(self) -> Policy:
         raise NotImplementedError
+
+    def policies(self) -> list[Policy]:
+        """Each member's policy, on the CPU."""
+        together = self.policy().to("cpu")
+        return [together.members([member]) for member in range(len(together))]
 
     def advance(self, rng: MemberRng, phase: int) -> Metrics:
         rng.begin(self.step)

@@ -30,6 +30,12 @@ class Runtime:
     def on_gpu(self) -> bool:
         return self.device.type == "cuda"
 
+    def spread(self) -> list["Runtime"]:
+        """The devices that training may use: `cuda` without a number means every GPU."""
+        if not self.on_gpu or self.device.index is not None:
+            return [self]
+        return [Runtime(torch.device("cuda", index), self.precision) for index in range(torch.cuda.device_count())]
+
     def population_bytes(self) -> int:
         """Memory for one population. It follows from the hardware alone, so a repeated command splits alike."""
         if self.on_gpu:

@@ -1,7 +1,5 @@
 """The training loop that policies, critics and models all share."""
 
-import signal
-import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -15,6 +13,7 @@ from offrl.core.episodes import Episodes
 from offrl.engine.data import DeviceData
 from offrl.engine.learner import Algorithm, C, Learner, Member, Metrics, Outcome, Schedule
 from offrl.engine.runtime import Runtime
+from offrl.engine.signals import held_signals
 from offrl.engine.stepper import stepper_for
 from offrl.nn.affine import using_precision
 from offrl.nn.network import Network
@@ -73,7 +72,7 @@ def train(learner: Learner, rng: MemberRng, schedule: Schedule) -> Outcome:
     log_every = -(-schedule.steps // (CURVE_POINTS * 10)) * 10
     metrics: Metrics = {}
     busy, saved_at = 0.0, time.monotonic()
-    with _on(runtime), _deferred_interrupt() as interrupted:
+    with _on(runtime), held_signals() as (interrupted, release):
         stepper = stepper_for(learner, rng, schedule.steps) if step < schedule.steps else None
         with progress(schedule.steps, schedule.label, "step", step) as bar:
             while stepper and step < schedule.steps:
@@ -94,14 +93,14 @@ def train(learner: Learner, rng: MemberRng, schedule: Schedule) -> Outcome:
                 if step in snapshots:
                     log.check_weights(learner)
                     if schedule.keep:
-                        policy = learner.policy().to("cpu")
-                        schedule.keep(step, (policy.members([m]) for m in range(rng.members)))
-                due = step in snapshots or interrupted() or time.monotonic() - saved_at > CHECKPOINT_SECONDS
+                        schedule.keep(step, learner.policies())
+                stopping = interrupted()
+                due = stopping or step in snapshots or time.monotonic() - saved_at > CHECKPOINT_SECONDS
                 if due and step < schedule.steps:
                     _save(learner, log, step, schedule)
                     saved_at = time.monotonic()
-                if interrupted():
-                    raise KeyboardInterrupt
+                if stopping:
+                    release()
                 if log.diverged.all() or learner.done:
                     break
     rate = rng.members * (step - resumed_from) / busy if busy else 0.0
@@ -156,23 +155,3 @@ def _on(runtime: Runtime) -> Iterator[None]:
     device: AbstractContextManager = torch.cuda.device(runtime.device) if runtime.on_gpu else nullcontext()
     with device, torch.enable_grad(), using_precision(runtime.precision):
         yield
-
-
-@contextmanager
-def _deferred_interrupt() -> Iterator[Callable[[], bool]]:
-    """Hold the first Ctrl-C until the state is whole and can be saved. A second one acts at once."""
-    seen = threading.Event()
-    in_main_thread = threading.current_thread() is threading.main_thread()
-    if not in_main_thread or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
-        yield seen.is_set
-        return
-
-    def hold(*_: object) -> None:
-        seen.set()
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-
-    signal.signal(signal.SIGINT, hold)
-    try:
-        yield seen.is_set
-    finally:
-        signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -1,5 +1,5 @@
 """The action rules that learners hand over. Importing this package registers their kinds."""
 
-from offrl.policies import continuous, discrete
+from offrl.policies import continuous, discrete, uniform
 
-__all__ = ["continuous", "discrete"]
+__all__ = ["continuous", "discrete", "uniform"]

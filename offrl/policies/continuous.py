@@ -84,5 +84,3 @@ class BCQPolicy(ContinuousPolicy):
         return self.best(repeated, actions), state
 
 
-def with_action_noise(action: Tensor, noise: Tensor, scale: Tensor | float) -> Tensor:
-    return torch.clamp(action + scale * noise, -1, 1)

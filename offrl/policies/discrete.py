@@ -26,9 +26,11 @@ def among(scores: Tensor, allowed: Tensor) -> Tensor:
 class DiscretePolicy(NeuralPolicy):
     @property
     def noise_dim(self) -> int:
-        return 1
+        return 0 if self.settings.get("greedy", True) else 1
 
     def step(self, obs: Tensor, previous_action: Tensor, state: Tensor, noise: Tensor) -> tuple[Tensor, Tensor]:
+        if not self.noise_dim:
+            return self.probabilities(obs).argmax(-1, keepdim=True), state
         cumulative = self.probabilities(obs).cumsum(-1)
         # Kept inside (0, 1), so that rounding never draws an action of probability 0.
         uniform = (0.5 + 0.5 * torch.erf(noise / math.sqrt(2))).clamp(1e-7, 1 - 1e-6)

@@ -1,0 +1,2 @@
+# A grid that suits the data.
+name: auto

@@ -1,0 +1,4 @@
+# Baseline: the GP, UCB, no estimates.
+defaults: [aops, _self_]
+name: gp_ucb
+use_ope: false

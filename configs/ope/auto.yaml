@@ -1,0 +1,2 @@
+# The estimators that `evaluate` has run on the pool, or else one that suits the data.
+name: auto

@@ -1,0 +1,4 @@
+# Weighted doubly robust. Discrete actions.
+defaults: [dr, _self_]
+name: wdr
+normalise: true

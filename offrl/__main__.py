@@ -1,0 +1,3 @@
+from offrl.cli.main import main
+
+main()

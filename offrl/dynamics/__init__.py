@@ -1,0 +1,1 @@
+"""Models of a task, learned from its logs."""
