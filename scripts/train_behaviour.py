@@ -57,7 +57,8 @@ def ship(robot: str, folder: Path) -> None:
     rough = np.array([scores(path, range(4)).mean() for path in snapshots])
     near = np.flatnonzero(abs(rough - MEDIUM[robot]) < MEDIUM_TOLERANCE)[:6].tolist()
     medium = min(near, key=lambda index: abs(scores(snapshots[index], range(100, 140)).mean() - MEDIUM[robot]))
-    chosen = {"medium": medium, "expert": int(rough.argmax())}
+    best = [index for index in np.argsort(-rough)[:8].tolist() if rough[index] >= EXPERT] or [int(rough.argmax())]
+    chosen = {"medium": medium, "expert": max(best, key=lambda index: scores(snapshots[index], range(100, 120)).mean())}
     chosen |= {f"early{stage}": medium * stage // EARLY_STAGES for stage in range(EARLY_STAGES)}
     shutil.rmtree(SHIPPED / robot, ignore_errors=True)
     (SHIPPED / robot).mkdir(parents=True)

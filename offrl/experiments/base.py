@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from offrl.core.errors import InputError
 from offrl.core.files import write_whole
 from offrl.core.settings import Component
@@ -20,6 +22,13 @@ class Findings:
     rows: list[tuple[Any, ...]]
     caption: str
     figures: dict[str, bytes] = field(default_factory=dict)
+
+
+def mean_and_error(values: Any) -> str:
+    values = np.asarray(values, dtype=float)
+    digits = 0 if np.abs(values).max() >= 1000 else 1
+    error = f" ± {values.std(ddof=1) / np.sqrt(len(values)):.{digits}f}" if len(values) > 1 else ""
+    return f"{values.mean():.{digits}f}{error}"
 
 
 class Experiment(Component):

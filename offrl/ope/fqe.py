@@ -66,7 +66,7 @@ class FQE(Estimator):
             "critic": "neural",
             "gamma": gamma,
             "steps": steps,
-            "hidden": self.hidden or ((256, 256) if runtime.on_gpu else (128, 128)),
+            "hidden": self.hidden or ((256, 256) if runtime.on_gpu else (64, 64) if spec.obs_dim < 8 else (128, 128)),
             # The target must move often enough for rewards to travel back over the whole horizon.
             "tau": self.tau or float(np.clip(3 * reach / steps, 0.005, 0.1)),
         }

@@ -17,7 +17,7 @@ from offrl.core.settings import Count, Positive, Share
 from offrl.engine.runtime import Runtime
 from offrl.ope.base import Context, Estimate, Estimator, state_probabilities
 from offrl.ope.fqe import FQE
-from offrl.ope.intervals import bca_interval, bounded_mean_interval, effective_sample_size, percentile_interval
+from offrl.ope.intervals import bca_interval, bounded_mean_interval, effective_sample_size, percentile_interval, towards_extremes
 
 MOST_BLOCKS = 1000  # beyond this, whole episodes are resampled in blocks
 MOST_CELLS = 10**7
@@ -150,6 +150,7 @@ class ImportanceSampling(Estimator):
         method = bca_interval if self.interval == "bca" else percentile_interval
         low, high = method(lambda counts: evaluate(ratios, counts), blocks, self.resamples, self.level)
         if self.interval == "safe":  # a bootstrap knows only the episodes that it saw, and under-covers when they are few
-            wide = bounded_mean_interval(weighted.final, weighted.episodes.returns, self.level)
+            facts = weighted.final, weighted.episodes.returns, self.level
+            wide = bounded_mean_interval(*facts) if self.form == "trajectory" else towards_extremes(low, high, *facts)
             low, high = min(low, wide[0]), max(high, wide[1])
         return Estimate(value, low, high, ess=ess)

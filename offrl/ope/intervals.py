@@ -57,3 +57,13 @@ def bounded_mean_interval(weights: np.ndarray, returns: np.ndarray, level: float
     mean = (copies * each) @ outcomes / total
     error = np.sqrt(copies @ (each * (outcomes - mean)) ** 2) / total
     return float(max(worst, mean - z * error)), float(min(best, mean + z * error))
+
+
+def towards_extremes(low: float, high: float, weights: np.ndarray, returns: np.ndarray, level: float) -> tuple[float, float]:
+    """A bootstrap's bounds, each moved as if z²/2 more episodes had earned the worst, or the best, logged return.
+
+    The real episodes count as their effective number, and as fewer if most of the expected weight is missing.
+    """
+    imagined = ndtri((1 + level) / 2) ** 2 / 2
+    share = imagined / (imagined + effective_sample_size(weights) * min(1, 2 * weights.mean()))
+    return float(low + share * (returns.min() - low)), float(high + share * (returns.max() - high))

@@ -53,7 +53,7 @@ def holdout_assessment(pool: Pool, runtime: Runtime, holdout: dict[str, Any], po
 
     short = spec.horizon <= WEIGHTS_HORIZON
     if spec.discrete and pool.episodes.finished[held].sum() >= 2:
-        weighted = estimate(name="wis")
+        weighted = estimate(name="cwpdis" if spec.horizon > 1 else "wis")  # WIS over-counts episodes that end early
         if weighted.value is not None and (short or (weighted.ess or 0) >= FEWEST_FOR_FQE):
             return Assessment("holdout", weighted)
         reason = "too few reserved episodes follow this policy"

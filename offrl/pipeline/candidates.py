@@ -88,7 +88,7 @@ def make_candidate(
 
 def _suitable_grid(episodes: Episodes) -> str:
     if is_tabular(episodes):
-        name, why = "sepsis", f"actions are discrete, and {len(episodes.distinct_frames[0]):,} observations recur"
+        name, why = "tabular", f"actions are discrete, and {len(episodes.distinct_frames[0]):,} observations recur"
     elif episodes.spec.discrete:
         name, why = "discrete", "actions are discrete, and observations rarely recur"
     else:

@@ -72,7 +72,7 @@ class Logs:
         elif spec.horizon > WEIGHTS_HORIZON:
             name, why = "fqe", f"importance weights do not last {spec.horizon:,} steps"
         elif is_tabular(self.episodes):
-            name, why = "wdr", "episodes are short, and counts of the recurring observations steady the weights"
+            name, why = "fqe", "observations recur, so counting ranks policies with less noise than importance weights"
         else:
             name, why = "wis", "episodes are short and actions discrete"
         say(f"Using ope={name}: {why}.")

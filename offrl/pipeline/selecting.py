@@ -24,7 +24,7 @@ from offrl.pipeline.split_study import SplitScores, Splitter
 from offrl.pipeline.training import Run, my_share, runtime_of, train_runs
 from offrl.pipeline.truth import World
 from offrl.select.base import Method, Strategy
-from offrl.select.splitting import SplitMethod, ranking
+from offrl.select.splitting import SplitMethod
 from offrl.store.pool import Pool, Stored, snapshots_of
 from offrl.store.study import Study
 
@@ -167,6 +167,12 @@ class Selector:
         if mine and self._wants_truth():
             self.world.truth(mine, self.job.truth_episodes)
 
+    def final_policies(self) -> list[str | None]:
+        """Train every candidate on all the visible episodes. None stands for one that diverged."""
+        records = train_runs(self.pool, self._full_runs(self.candidates), self.runtime)
+        self.stored = [stored for record in records for stored in snapshots_of(record)]
+        return [next((stored.id for stored in snapshots_of(record)), None) for record in records]
+
     def _wants_truth(self) -> bool:
         return self.online and self.job.truth not in ("none", False)
 
@@ -181,7 +187,7 @@ class Selector:
         for method in self.splitting:
             scores[method.name] = self.splitter.score(method, self.candidates, self.estimators[method.name][0])
             table, found = scores[method.name].scores, leaders.setdefault(method.name, {})
-            queue = [int(c) for c in ranking(table) if not np.isnan(table[c]).all()]
+            queue = [int(c) for c in method.ranking(table) if not np.isnan(table[c]).all()]
             wanted = method.leaders if self.job.budget else 1
             while queue and len(found) < wanted:  # a leader that diverges when retrained gives way to the next
                 turn, queue = queue[: wanted - len(found)], queue[wanted - len(found) :]
@@ -213,12 +219,11 @@ class Selector:
             Estimate(found.mean(c, "value"), found.mean(c, "low"), found.mean(c, "high"), proxy, found.mean(c, "ess"))
             for c in range(len(self.candidates))
         ]
-        lasted = (~np.isnan(found.scores)).sum(1)
-        score = np.where(lasted, np.nansum(found.scores, 1) / np.maximum(lasted, 1), np.nan)
+        score = method.summary(found.scores)
         positions = np.array([ids.index(policy) for policy in leaders.values()])
         trial = Trial(0, np.arange(len(ids)), [int(positions[0])])
         why = (
-            f"Of {len(self.candidates):,} candidates, this one had the best mean {estimator.name} score "
+            f"Of {len(self.candidates):,} candidates, this one had the best {estimator.name} score "
             f"(rank_by={method.rank_by}) over {found.scores.shape[1]} splits, and was then retrained."
         )
         if self.job.budget:
@@ -231,7 +236,7 @@ class Selector:
         rows = [
             {"label": self.candidates[c].label, "family": self.candidates[c].family, "score": score[c], "scores": found.scores[c]}
             | {"estimate": summary[c].value, "ess": summary[c].ess}
-            for c in ranking(found.scores)
+            for c in method.ranking(found.scores)
         ]
         return Verdicts(method.name, [trial], estimator.name, [by_run[stored.run["id"]] for stored in self.stored], why, rows)
 

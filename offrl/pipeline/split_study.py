@@ -57,12 +57,12 @@ class Splitter:
                 trained = {c: policy for c, policy in zip(entrants, policies) if policy}
                 found = dict(zip(trained, self.logs.estimate(estimator, list(trained.values()), split.validation, intervals)))
                 column = [found.get(c) for c in range(len(candidates))]
-                scores = np.column_stack([scores, [_score(estimate, method.rank_by, returns) for estimate in column]])
+                scores = np.column_stack([scores, [split_score(estimate, method.rank_by, returns) for estimate in column]])
                 for history, estimate in zip(estimates, column):
                     history.append(estimate)
 
 
-def _score(estimate: Estimate | None, rank_by: str, returns: np.ndarray) -> float:
+def split_score(estimate: Estimate | None, rank_by: str, returns: np.ndarray) -> float:
     if estimate is None:
         return np.nan
     if estimate.value is None:  # no validation episode follows it, which is no evidence in its favour

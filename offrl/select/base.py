@@ -54,6 +54,10 @@ class Search:
         self.means[policy] += change / self.counts[policy]
         self.squares[policy] += change * (episode_return - self.means[policy])
 
+    def revise(self, estimates: np.ndarray) -> None:
+        """Take in better estimates. Only a strategy with `refit_every` gets any."""
+        raise NotImplementedError
+
     def pooled(self) -> tuple[float, float]:
         """The mean and standard deviation of all returns so far."""
         if not self.spent:

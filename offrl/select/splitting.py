@@ -56,16 +56,20 @@ class SplitMethod(Method):
         alive = ~np.isnan(scores[:, -1])
         if done >= available or not alive.any():
             return alive, 0
-        gaps = scores[ranking(scores)[0]] - scores
+        gaps = scores[self.ranking(scores)[0]] - scores
         margin = stdtrit(done - 1, CONFIDENCE) * gaps.std(1, ddof=1) / np.sqrt(done)
         least_gap = gaps.mean(1) - margin  # NaN for the dropped, which fails both tests
         return least_gap <= 0, int((least_gap < -INDIFFERENCE * spread).any())
 
+    def summary(self, scores: np.ndarray) -> np.ndarray:
+        """[candidates]: the mean over splits, and if cautious, less its standard errors. NaN without any score."""
+        known = np.ma.masked_invalid(scores)
+        error = (known.std(1, ddof=1) / np.sqrt(known.count(1))).filled(0) if self.rank_by == "cautious" else 0
+        return (known.mean(1) - CAUTION * error).filled(np.nan)
 
-def ranking(scores: np.ndarray) -> np.ndarray:
-    """Candidates from best to worst: by how long they lasted, then by their mean score. Ties go to the first."""
-    lasted = (~np.isnan(scores)).sum(1)
-    return np.lexsort((-np.nansum(scores, 1) / np.maximum(lasted, 1), -lasted))
+    def ranking(self, scores: np.ndarray) -> np.ndarray:
+        """Candidates from best to worst: by how long they lasted, then by their summary. Ties go to the first."""
+        return np.lexsort((-np.nan_to_num(self.summary(scores), nan=-np.inf), np.isnan(scores).sum(1)))
 
 
 def cautious(value: float, ess: float | None, returns: np.ndarray) -> float:
