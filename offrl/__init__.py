@@ -8,7 +8,19 @@ _HOMES = {
     "InputError": "core.errors",
     "load_policy": "store.policy_file",
     **dict.fromkeys(
-        ("ask", "collect", "describe", "evaluate", "export", "listing", "make_report", "run", "choose", "tell", "train"),
+        (
+            "ask",
+            "collect",
+            "describe",
+            "evaluate",
+            "export",
+            "listing",
+            "make_report",
+            "run",
+            "choose",
+            "tell",
+            "train",
+        ),
         "pipeline.api",
     ),
 }

@@ -1,7 +1,7 @@
 """Does the interval of `offrl run` hold the truth? Each dataset is a CSV, with no propensities and no simulator.
 
-    python scripts/coverage.py sepsis --datasets 100
-    python scripts/coverage.py heater --datasets 100
+python scripts/coverage.py sepsis --datasets 100
+python scripts/coverage.py heater --datasets 100
 """
 
 import argparse
@@ -18,14 +18,27 @@ from offrl.store.policy_file import read_policy
 
 HORIZON, TARGET = 10, 60.0
 # The interval is computed after the choice, on other episodes, so a quick choice tests it as well as a thorough one.
-QUICK = {"algo": {"name": "td3_bc", "hidden": [32, 32], "batch": 64, "lr": 3e-3, "tau": 0.05}, "steps": 600, "snapshots": 1, "method": "q_value"}
+QUICK = {
+    "algo": {"name": "td3_bc", "hidden": [32, 32], "batch": 64, "lr": 3e-3, "tau": 0.05},
+    "steps": 600,
+    "snapshots": 1,
+    "method": "q_value",
+}
 
 
 def sepsis_table(seed: int) -> pl.DataFrame:
     logs = sepsis.sepsis().play(sepsis.behaviour(), 1000, seed)
     episode = np.r_[0, (logs["terminals"] | logs["timeouts"]).cumsum()[:-1]]
     observed = dict(zip(sepsis.observed_variables(False), logs["observations"].T))
-    return pl.DataFrame({"episode": episode, **observed, "action": logs["actions"], "reward": logs["rewards"], "terminal": logs["terminals"]})
+    return pl.DataFrame(
+        {
+            "episode": episode,
+            **observed,
+            "action": logs["actions"],
+            "reward": logs["rewards"],
+            "terminal": logs["terminals"],
+        }
+    )
 
 
 def heat(act: Callable[[np.ndarray], np.ndarray], episodes: int, seed: int) -> pl.DataFrame:
@@ -62,9 +75,18 @@ if __name__ == "__main__":
     options, rows = parser.parse_args(), []
     for seed in range(options.first_seed, options.first_seed + options.datasets):
         with tempfile.TemporaryDirectory() as folder:
-            (sepsis_table if options.task == "sepsis" else heater_table)(seed).write_csv(logs := Path(folder) / "logs.csv")
-            result = offrl.run(env={"name": "file", "path": logs}, root=folder, **(QUICK if options.task == "heater" else {}))
-            rows.append([true_value(options.task, result["path"]), *(result[key] for key in ("estimate", "low", "high", "improves"))])
+            (sepsis_table if options.task == "sepsis" else heater_table)(seed).write_csv(
+                logs := Path(folder) / "logs.csv"
+            )
+            result = offrl.run(
+                env={"name": "file", "path": logs}, root=folder, **(QUICK if options.task == "heater" else {})
+            )
+            rows.append(
+                [
+                    true_value(options.task, result["path"]),
+                    *(result[key] for key in ("estimate", "low", "high", "improves")),
+                ]
+            )
         print("dataset", seed, *rows[-1], flush=True)
     truth, estimate, low, high, improves = np.array(rows, dtype=float).T  # a missing interval is NaN, and so a miss
     print(

@@ -1,6 +1,6 @@
 """Train the pools of the selection benchmark, and store each as a replay file. About 45 core-minutes in all.
 
-    python scripts/selection_pools.py [NAME ...]
+python scripts/selection_pools.py [NAME ...]
 """
 
 import shutil
@@ -45,7 +45,13 @@ TUNING = {
     "acrobot": (gym("Acrobot-v1", 30_000), DISCRETE, 4, [FQE, "td_error"], 40),
 }
 TEST = {
-    "sepsis-mdp": ({"name": "sepsis", "seed": 200, "patients": 300, "full_state": True}, "sepsis", 2, ["wdr", "fqe"], 2000),
+    "sepsis-mdp": (
+        {"name": "sepsis", "seed": 200, "patients": 300, "full_state": True},
+        "sepsis",
+        2,
+        ["wdr", "fqe"],
+        2000,
+    ),
     "cartpole": (gym("CartPole-v1", 20_000), DISCRETE, 4, [FQE, "q_value"], 60),
     "hopper-medium-expert": (robot("hopper-medium-expert"), CONTINUOUS, 5, ["td_error", FQE], 40),
     "walker2d-medium-replay": (robot("walker2d-medium-replay"), CONTINUOUS, 5, [FQE, "q_value"], 40),

@@ -1,7 +1,7 @@
 """Train the small behaviour policies that `offrl collect` ships: online SAC on D4RL's physics.
 
-    python scripts/train_behaviour.py hopper --steps 500000   # train, keeping a snapshot every 5,000 steps
-    python scripts/train_behaviour.py hopper --ship           # copy the snapshots that reach a level into the package
+python scripts/train_behaviour.py hopper --steps 500000   # train, keeping a snapshot every 5,000 steps
+python scripts/train_behaviour.py hopper --ship           # copy the snapshots that reach a level into the package
 """
 
 import argparse

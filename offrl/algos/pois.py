@@ -53,7 +53,9 @@ class POIS(GradientAlgorithm[POISConfig]):
         shares = self._visits.shares
         self._safe = (shares >= self.cfg.safety) | (shares == shares.amax(-1, keepdim=True))
         self._returns = self.data.upload(episodes.returns[episodes.episode_of_row].astype(np.float32))
-        self._logged = None if episodes.propensities is None else self.data.upload(episodes.propensities.astype(np.float32))
+        self._logged = (
+            None if episodes.propensities is None else self.data.upload(episodes.propensities.astype(np.float32))
+        )
 
     def refresh(self, rng: MemberRng, step: int) -> None:
         optimiser = Adam(self.actor, self.cfg.clone_lr)
@@ -81,7 +83,9 @@ class POIS(GradientAlgorithm[POISConfig]):
         returns = lookup(self._returns, batch.row.view(by_episode)[..., 0]) / self.data.scalers.reward_scale[:, 0]
         share = weight / weight.sum(1, keepdim=True)
         estimate = (share * returns).sum(1) if cfg.objective == "wis" else (weight * returns).mean(1)
-        self.actor_opt.minimise(cfg.ess_penalty.view(-1) * torch.linalg.vector_norm(share, dim=1) - estimate)  # 1 / √ESS
+        self.actor_opt.minimise(
+            cfg.ess_penalty.view(-1) * torch.linalg.vector_norm(share, dim=1) - estimate
+        )  # 1 / √ESS
         return {"estimate": estimate}
 
     def policy(self) -> Policy:

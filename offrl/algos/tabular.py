@@ -44,14 +44,20 @@ class TabularAlgorithm(Algorithm):
                 prepared[key] = own, visit_counts(own, own.rows_of(None)).any(1), fit_scalers(own, None, "all")
             own, seen, scalers = prepared[key]
             probabilities, values = cls.plan(own, member.settings, np.random.default_rng(member.seed))
-            arrays = {"keys": own.distinct_frames[0][seen], "probabilities": probabilities[seen], "values": values[seen]}
+            arrays = {
+                "keys": own.distinct_frames[0][seen],
+                "probabilities": probabilities[seen],
+                "values": values[seen],
+            }
             arrays |= {name: scalers[name][None] for name in ("obs_mean", "obs_scale")}
             arrays |= {"reward_scale": np.ones((1, 1)), "gamma": np.full((1, 1), member.settings.gamma)}
             tensors = {name: torch.tensor(array[None], dtype=torch.float32) for name, array in arrays.items()}
             policies.append(TablePolicy(episodes.spec, {"greedy": cls.greedy}, tensors))
         if schedule.keep:
             schedule.keep(schedule.steps, policies)
-        return Outcome([False] * len(members), [schedule.steps], updates_per_second=len(members) / (time.perf_counter() - began))
+        return Outcome(
+            [False] * len(members), [schedule.steps], updates_per_second=len(members) / (time.perf_counter() - began)
+        )
 
 
 class PlannerConfig(Settings):
@@ -101,9 +107,13 @@ class PessimisticMDP(TabularAlgorithm):
     def plan(cls, own: Episodes, cfg: PessimisticMDPConfig, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         last = np.zeros(own.transitions, dtype=bool)
         last[own.starts[1:] - 1] = True  # as published, time-outs absorb too
-        models = [CountModel.fit(own, rng.integers(own.transitions, size=64 * cfg.resample), last) for _ in range(cfg.models)]
+        models = [
+            CountModel.fit(own, rng.integers(own.transitions, size=64 * cfg.resample), last) for _ in range(cfg.models)
+        ]
         bound = np.abs(own.rewards).max() or 1.0
-        penalty = cfg.pessimism * bound * np.sqrt(2 * np.log(1 / cfg.delta) / (visit_counts(own, own.rows_of(None)) + 1e-8))
+        penalty = (
+            cfg.pessimism * bound * np.sqrt(2 * np.log(1 / cfg.delta) / (visit_counts(own, own.rows_of(None)) + 1e-8))
+        )
         rewards = [np.clip(model.rewards - penalty, -bound, bound) for model in models]
         q = np.zeros_like(penalty)
         for drawn in rng.integers(cfg.models, size=MOST_SWEEPS):

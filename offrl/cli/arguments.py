@@ -63,14 +63,21 @@ def _overrides(command: str, word: str, multirun: bool) -> list[str]:
         return [word]
     if key in PATHS:
         several = multirun and key not in ("root", "out") and not os.path.exists(os.path.expanduser(value))
-        return [f"{key}=" + ",".join(quoted(os.path.expanduser(path)) for path in (value.split(",") if several else [value]))]
+        return [
+            f"{key}="
+            + ",".join(quoted(os.path.expanduser(path)) for path in (value.split(",") if several else [value]))
+        ]
     if key in COLUMN_LISTS:
         bracketed = value.startswith("[") and value.endswith("]")
         names = (value[1:-1] if bracketed else value).split(",")
         return [f"{key}=[" + ",".join(quoted(name.strip(" '\"")) for name in names) + "]"]
     if key in TEXTS or key.startswith("env.columns."):
         return [f"{key}=" + ",".join(map(quoted, value.split(",") if multirun else [value]))]
-    if key in EXTRAS and EXTRAS[key] in option_names(command) and (value.startswith("[") or ("," in value and not multirun)):
+    if (
+        key in EXTRAS
+        and EXTRAS[key] in option_names(command)
+        and (value.startswith("[") or ("," in value and not multirun))
+    ):
         first, *others = (name.strip() for name in value.strip("[]").split(","))
         return [f"{key}={first}", f"{EXTRAS[key]}=[{','.join(others)}]"]
     return [word]

@@ -48,16 +48,25 @@ def expand(arguments: Arguments) -> list[list[str]]:
         try:
             parsed += OverridesParser.create().parse_overrides([override])
         except HydraException:
-            raise InputError(f"{override} cannot be parsed. Write a list as [1,2], and put other punctuation in quotes.") from None
+            raise InputError(
+                f"{override} cannot be parsed. Write a list as [1,2], and put other punctuation in quotes."
+            ) from None
     sweeps = [override for override in parsed if override.is_sweep_override()]
     if not arguments.multirun:
         if sweeps:
-            remedy = "Use a decimal point." if sweeps[0].key_or_group == "return" else "Add --multirun to sweep, or write a list as [a,b]."
+            remedy = (
+                "Use a decimal point."
+                if sweeps[0].key_or_group == "return"
+                else "Add --multirun to sweep, or write a list as [a,b]."
+            )
             raise InputError(f"{sweeps[0].input_line} gives several values. {remedy}")
         return [arguments.overrides]
     if any(not sweep.is_discrete_sweep() for sweep in sweeps):
         raise InputError("A sweep takes lists of values or range(), not interval(). List the values.")
-    if math.prod(sum(1 for _ in zip(range(MOST_JOBS + 1), sweep.sweep_string_iterator())) for sweep in sweeps) > MOST_JOBS:
+    if (
+        math.prod(sum(1 for _ in zip(range(MOST_JOBS + 1), sweep.sweep_string_iterator())) for sweep in sweeps)
+        > MOST_JOBS
+    ):
         raise InputError(f"The sweep has over {MOST_JOBS:,} jobs, the limit. Split it.")
     return BasicSweeper.split_arguments(parsed, None)[0]
 
@@ -79,7 +88,13 @@ class Composer:
                 if override.is_delete():
                     OmegaConf.update(config, key, None, merge=False)
                 else:
-                    OmegaConf.update(config, key, value, merge=isinstance(value, dict), force_add=override.is_add() or override.is_force_add())
+                    OmegaConf.update(
+                        config,
+                        key,
+                        value,
+                        merge=isinstance(value, dict),
+                        force_add=override.is_add() or override.is_force_add(),
+                    )
             except (OmegaConfBaseException, ValueError, TypeError):
                 raise self._unknown_option(key, config) from None
         try:
@@ -102,8 +117,12 @@ class Composer:
         if dot and group in self.groups:
             if (name := values.get(group, {}).get("name", "auto")) == "auto":
                 return InputError(f"{key} needs {group}= to be named too. Choices: {', '.join(choices(group))}.")
-            return InputError(f"{key} is not an option of {group}={name}. {suggest(key, dotted_keys(values[group], f'{group}.'))}")
-        return InputError(f"{key} is not an option of `offrl {self.command}`. {suggest(key, {*values, *self.groups}, 32)}")
+            return InputError(
+                f"{key} is not an option of {group}={name}. {suggest(key, dotted_keys(values[group], f'{group}.'))}"
+            )
+        return InputError(
+            f"{key} is not an option of `offrl {self.command}`. {suggest(key, {*values, *self.groups}, 32)}"
+        )
 
 
 @contextmanager

@@ -36,7 +36,9 @@ def overview() -> str:
 
 def command_help(command: str) -> str:
     job = JOBS[command]
-    lines = [f"{job.__doc__}\n\nUsage:   offrl {command} [--multirun] [option=value ...]\nExample: {job.example}\n\nOptions:"]
+    lines = [
+        f"{job.__doc__}\n\nUsage:   offrl {command} [--multirun] [option=value ...]\nExample: {job.example}\n\nOptions:"
+    ]
     for name, field in job.model_fields.items():
         default = "" if field.is_required() or field.default in (None, ()) else str(field.default).lower()
         lines.append(f"  {f'{field.alias or name}={default}':<19} {field.description}")
@@ -44,7 +46,9 @@ def command_help(command: str) -> str:
         lines.append(f"\n{group}=")
         for name in choices(group):
             shown = "ROBOT-LEVEL" if (group, name) == ("env", "d4rl") else name
-            lines.append(textwrap.fill(summary(group, name), 118, initial_indent=f"  {shown:<19} ", subsequent_indent=" " * 22))
+            lines.append(
+                textwrap.fill(summary(group, name), 118, initial_indent=f"  {shown:<19} ", subsequent_indent=" " * 22)
+            )
     return "\n".join([*lines, "\nAdd `--cfg job` to see every option of your choices, with its value."])
 
 
@@ -63,7 +67,11 @@ def completions(line: str) -> list[str]:
         from offrl.pipeline.catalogue import dotted_keys, options
 
         chosen = [earlier.partition("=")[2].partition(",")[0] for earlier in before if earlier.startswith(f"{group}=")]
-        keys = dotted_keys(options(group, chosen[-1]), f"{group}.") if chosen and chosen[-1] in (*choices(group), *DATASETS) else []
+        keys = (
+            dotted_keys(options(group, chosen[-1]), f"{group}.")
+            if chosen and chosen[-1] in (*choices(group), *DATASETS)
+            else []
+        )
     return [name for name in (*(f"{key}=" for key in keys), "--multirun", "--help") if name.startswith(word)]
 
 

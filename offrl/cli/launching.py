@@ -30,7 +30,11 @@ def launch(tasks: list[Task], folder: Path, arguments: Arguments, report_failure
 
     ConfigStore.instance().store("offrl_launch", {"task": 0})
     words = ["offrl", "--multirun", *(["--config-dir", arguments.config_dir] if arguments.config_dir else [])]
-    words += [f"task=range({len(tasks)})", f"hydra.sweep.dir={quoted(str(folder / 'launcher'))}", "hydra.output_subdir=null"]
+    words += [
+        f"task=range({len(tasks)})",
+        f"hydra.sweep.dir={quoted(str(folder / 'launcher'))}",
+        "hydra.output_subdir=null",
+    ]
     words += ["hydra/job_logging=none", "hydra/hydra_logging=none", "hydra.job.name=offrl", *arguments.for_hydra]
     finished = threading.Event()
 

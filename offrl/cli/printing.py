@@ -29,9 +29,13 @@ def _data(result: Result) -> list[str]:
     if result["discrete"]:
         actions = "discrete: " + ", ".join(f"{a['label']} ({a['count']:,})" for a in result["actions"][:40])
     else:
-        actions = "continuous: " + ", ".join(f"{a['name']} {number(a['min'])} to {number(a['max'])}" for a in result["actions"][:40])
+        actions = "continuous: " + ", ".join(
+            f"{a['name']} {number(a['min'])} to {number(a['max'])}" for a in result["actions"][:40]
+        )
     names = [f"{name} (text)" if name in result["categories"] else name for name in result["observations"]]
-    roles = (f"{role} = {', '.join(columns)}" for role, columns in result.get("roles", {}).items() if role != "observation")
+    roles = (
+        f"{role} = {', '.join(columns)}" for role, columns in result.get("roles", {}).items() if role != "observation"
+    )
     return _fields(
         data=f"{result['data']['name']} ({result['data']['source']})",
         columns="; ".join(roles),
@@ -51,17 +55,26 @@ def _train(result: Result) -> list[str]:
         policies=f"{len(result['policies']) - diverged:,}" + f"; {diverged:,} more diverged" * bool(diverged),
         last_step=first["status"] == "ok" and first["path"],
         speed=result["steps"] > 1 and f"{result['updates_per_second']:,.0f} updates/s",
-        resumed=result["resumed_from"] and ("already finished" if result["resumed_from"] >= result["steps"] else f"from step {result['resumed_from']:,}"),
+        resumed=result["resumed_from"]
+        and (
+            "already finished" if result["resumed_from"] >= result["steps"] else f"from step {result['resumed_from']:,}"
+        ),
     )
 
 
 def _evaluate(result: Result) -> list[str]:
     lines = []
     for name in dict.fromkeys(row["estimator"] for row in result["estimates"]):
-        rows = sorted((r for r in result["estimates"] if r["estimator"] == name), key=lambda r: (r["value"] is None, -(r["value"] or 0)))
+        rows = sorted(
+            (r for r in result["estimates"] if r["estimator"] == name),
+            key=lambda r: (r["value"] is None, -(r["value"] or 0)),
+        )
         cells = [(r["label"], with_interval(r["value"], r["low"], r["high"]), r["ess"]) for r in rows]
         width = 2 + any(row["ess"] is not None for row in rows)
-        lines += _table(("policy", name + " (proxy)" * rows[0]["proxy"], "effective sample size")[:width], [c[:width] for c in cells])
+        lines += _table(
+            ("policy", name + " (proxy)" * rows[0]["proxy"], "effective sample size")[:width],
+            [c[:width] for c in cells],
+        )
         notes = [row["note"] for row in rows if row["note"]]
         lines += [f"{notes.count(note)} of {len(rows)}: {note}." for note in dict.fromkeys(notes)]
     return lines
@@ -72,7 +85,10 @@ def _selection(result: Result) -> list[str]:
         return [result["text"]]
     lines, behaviour, methods = [], result["behaviour"], result["methods"]
     if len(methods) > 1 or methods[result["method"]]["trials"] > 1:
-        rows = [(name, m["trials"], m["mean_regret"], m["regret_error"][-1], m["regret_area"]) for name, m in methods.items()]
+        rows = [
+            (name, m["trials"], m["mean_regret"], m["regret_error"][-1], m["regret_area"])
+            for name, m in methods.items()
+        ]
         lines += [as_text(("method", "trials", "final regret", "standard error", "mean over the budget"), rows), ""]
     return lines + _fields(
         chosen=f"{result['label']} ({result['selected']})" if result["path"] else result["label"],
@@ -80,7 +96,8 @@ def _selection(result: Result) -> list[str]:
         estimate=estimate_sentence(result),
         logged=behaviour and with_interval(behaviour["value"], behaviour["low"], behaviour["high"]),
         verdict=result["verdict"],
-        below_floor="episodes_below_floor" in result and f"{result['episodes_below_floor']} of {result['episodes_spent']} episodes",
+        below_floor="episodes_below_floor" in result
+        and f"{result['episodes_below_floor']} of {result['episodes_spent']} episodes",
         true_value=result["true_value"] is not None and _scored(result["true_value"], result.get("normalised_score")),
         regret=result["regret"] is not None and number(result["regret"]),
         policy=result["path"],
@@ -93,37 +110,75 @@ def _standing(result: Result) -> list[str]:
     lines = [f"Study {result['study']}: {result['episodes_spent']} of {result['budget']} episodes recorded."]
     if episode := result.get("recorded"):
         entry = next(entry for entry in result["episodes"] if entry["episode"] == episode)
-        lines.append(f"Episode {episode}: {entry['policy']} returned {entry['return']:g}. To correct it, tell again with episode={episode}.")
+        lines.append(
+            f"Episode {episode}: {entry['policy']} returned {entry['return']:g}. To correct it, tell again with episode={episode}."
+        )
     if result["chance_best"] is not None:
         rows = sorted(result["policies"], key=lambda row: -row["posterior_mean"])
-        cells = [(r["label"], r["episodes"], with_interval(r["posterior_mean"], r["low"], r["high"]), f"{r['chance_best']:.0%}") for r in rows]
+        cells = [
+            (
+                r["label"],
+                r["episodes"],
+                with_interval(r["posterior_mean"], r["low"], r["high"]),
+                f"{r['chance_best']:.0%}",
+            )
+            for r in rows
+        ]
         lines += _table(("policy", "episodes", "expected return [95%]", "chance of being best"), cells, 5)
     if result["done"]:
         return [*lines, "The study is finished.", *_selection(result)]
     lines += _fields(leader=f"{result['label']} ({result['selected']})")
     for entry in result["next"]:
-        lines += _fields(run_next=f"episode {entry['episode']}: {entry['label']} ({entry['policy']})", policy=entry["path"])
-    return lines + _fields(then=f"offrl tell study={result['study']} return=..." if result["next"] else f"offrl ask study={result['study']}")
+        lines += _fields(
+            run_next=f"episode {entry['episode']}: {entry['label']} ({entry['policy']})", policy=entry["path"]
+        )
+    return lines + _fields(
+        then=f"offrl tell study={result['study']} return=..."
+        if result["next"]
+        else f"offrl ask study={result['study']}"
+    )
 
 
 def _list(result: Result) -> list[str]:
     pools = result["pools"]
     if not pools:
         return [f"{result['root']} holds no pool."]
-    rows = [(p["name"], p["source"], p["episodes"], len(p["policies"]), len(p["diverged"]), ", ".join(p["estimates"]), len(p["studies"])) for p in pools]
+    rows = [
+        (
+            p["name"],
+            p["source"],
+            p["episodes"],
+            len(p["policies"]),
+            len(p["diverged"]),
+            ", ".join(p["estimates"]),
+            len(p["studies"]),
+        )
+        for p in pools
+    ]
     lines = [as_text(("pool", "source", "episodes", "policies", "diverged runs", "estimates", "studies"), rows)]
     if len(pools) > 1:
         return [*lines, "Add pool=NAME for its policies and studies."]
     measures, policies, studies = (pools[0][key] for key in ("estimates", "policies", "studies"))
-    lines += ["", as_text(("policy", "candidate", *measures), [(p["id"], p["label"], *map(p["values"].get, measures)) for p in policies])]
-    return lines + ["", as_text(("study", "method", "selected", "episodes"), [study.values() for study in studies])] * bool(studies)
+    lines += [
+        "",
+        as_text(
+            ("policy", "candidate", *measures),
+            [(p["id"], p["label"], *map(p["values"].get, measures)) for p in policies],
+        ),
+    ]
+    return lines + [
+        "",
+        as_text(("study", "method", "selected", "episodes"), [study.values() for study in studies]),
+    ] * bool(studies)
 
 
 def _report(result: Result) -> list[str]:
     def cell(found: Result | None) -> str:
         return with_interval(found["value"], found["low"], found["high"]) if found else number(None)
 
-    rows = [(r["label"], r["seeds"], *(cell(r["values"].get(m)) for m in result["measures"])) for r in result["comparison"]]
+    rows = [
+        (r["label"], r["seeds"], *(cell(r["values"].get(m)) for m in result["measures"])) for r in result["comparison"]
+    ]
     return _table(("setting", "seeds", *result["measures"]), rows) + _fields(report=result["report"])
 
 
@@ -146,7 +201,9 @@ def summarise(command: str, result: Result) -> str:
     if not result:
         return "This shard is done. Once all are, repeat the command without shard=."
     collected = result.get("data", {}).get("source") == "collected" and command not in ("data", "collect")
-    lines = SUMMARIES[command](result) + _fields(data=collected and "collected by offrl, not a published dataset", results=result.get("out"))
+    lines = SUMMARIES[command](result) + _fields(
+        data=collected and "collected by offrl, not a published dataset", results=result.get("out")
+    )
     # Names from users' files must not reach the terminal as control codes.
     return "".join(char if char == "\n" or char.isprintable() else " " for char in "\n".join(lines))
 

@@ -51,10 +51,17 @@ class Sweep:
         self.report_failures()
         common = set.intersection(*map(set, self.overrides))
         rows = [
-            (number, " ".join(o for o in overrides if o not in common), headline(command, result) if result else "failed")
+            (
+                number,
+                " ".join(o for o in overrides if o not in common),
+                headline(command, result) if result else "failed",
+            )
             for number, (overrides, result) in enumerate(zip(self.overrides, results))
         ]
-        write_whole(self.folder / "sweep.json", json.dumps([{"job": n, "overrides": o} for n, o in enumerate(self.overrides)], indent=1))
+        write_whole(
+            self.folder / "sweep.json",
+            json.dumps([{"job": n, "overrides": o} for n, o in enumerate(self.overrides)], indent=1),
+        )
         print(as_text(("job", "overrides", "result"), rows))
         print(f"{len(rows) - len(self.reported)} of {len(rows)} jobs finished. Results: {self.folder}")
         return 0 if not self.reported else 2 if len(self.reported) == len(rows) else 1
@@ -86,7 +93,9 @@ def fuse(command: str, configs: Sequence[Config], pool_of: PoolFinder) -> list[T
     return [Task(command, group) for group in groups.values()]
 
 
-def run_sweep(command: str, overrides: list[list[str]], composed: list[Config | InputError], arguments: Arguments) -> int:
+def run_sweep(
+    command: str, overrides: list[list[str]], composed: list[Config | InputError], arguments: Arguments
+) -> int:
     pool_of, valid = PoolFinder(), [config for config in composed if isinstance(config, dict)]
     sweep = Sweep(_sweep_folder(command, valid[0], pool_of), overrides)
     for number, config in enumerate(composed):

@@ -53,7 +53,9 @@ class Task:
             try:
                 return self._train_together(pool_of)
             except Exception as error:  # alone, only the job at fault fails
-                say(f"A population of {len(self.configs)} failed ({type(error).__name__}). Running its jobs one by one.")
+                say(
+                    f"A population of {len(self.configs)} failed ({type(error).__name__}). Running its jobs one by one."
+                )
         for config in self.configs:
             with failing_alone(config):
                 perform_one(self.command, config, pool_of)

@@ -41,7 +41,9 @@ def assemble(log: Log, horizon: int | None = None, discount: float = 1.0, discre
     frames, successor = _frames(log, ends, terminated)
     finished = np.r_[np.ones(len(starts) - 2, dtype=bool), last_finished]
     propensities = None if log.propensities is None else log.propensities.astype(float)
-    return Episodes(spec, frames, successor, actions, log.rewards.astype(float), terminated, starts, finished, propensities)
+    return Episodes(
+        spec, frames, successor, actions, log.rewards.astype(float), terminated, starts, finished, propensities
+    )
 
 
 def _frames(log: Log, ends: np.ndarray, terminated: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -69,7 +71,9 @@ def _looks_discrete(log: Log) -> bool:
     count = len(_distinct(log.actions)[0])
     discrete = count <= (MOST_GUESSED_LABELS if log.propensities is None else MOST_LABELS)
     guess, other = ("discrete", "continuous") if discrete else ("continuous", "discrete")
-    log.notes.append(f"Actions are whole numbers with {count:,} values, taken as {guess}. Overrule: env.action_type={other}.")
+    log.notes.append(
+        f"Actions are whole numbers with {count:,} values, taken as {guess}. Overrule: env.action_type={other}."
+    )
     return discrete
 
 

@@ -32,7 +32,9 @@ class Cells:
 
     def is_date(self, name: str) -> bool:
         column = self.frame[name]
-        return column.dtype.is_temporal() or (column.dtype == pl.String and _mostly(column.head(100).str.contains(_DATE)))
+        return column.dtype.is_temporal() or (
+            column.dtype == pl.String and _mostly(column.head(100).str.contains(_DATE))
+        )
 
     def is_text(self, name: str, truth_is_number: bool = True) -> bool:
         """A column with a few words among numbers is a column of numbers with mistakes, not one of labels."""
@@ -100,7 +102,9 @@ class Cells:
                 sure = any((text.str.contains(_COMMA_NUMBER) & ~text.str.contains(_GROUPED)).any() for text in texts)
                 any_points = any(text.str.contains(r"^-?\d*\.\d+$").any() for text in texts)
                 if not sure and (self.separator != ";" or any_points):
-                    self.refuse(name, commas, "That may be a fraction or thousands. Save it without thousands separators.")
+                    self.refuse(
+                        name, commas, "That may be a fraction or thousands. Save it without thousands separators."
+                    )
         return column.str.replace(",", ".").str.replace("−", "-").cast(pl.Float64, strict=False)
 
     def check_points(self, names: list[str]) -> None:
@@ -110,7 +114,9 @@ class Cells:
             for text in texts:
                 points = text.str.contains(".", literal=True).fill_null(False)
                 if points.any() and text.filter(points).str.contains(_GROUPED).all():
-                    self.refuse(text.name, points, "Other cells have decimal commas. Save it without thousands separators.")
+                    self.refuse(
+                        text.name, points, "Other cells have decimal commas. Save it without thousands separators."
+                    )
 
 
 def _mostly(flags: pl.Series) -> bool:

@@ -26,7 +26,11 @@ def _leaves(node: Any, name: str) -> dict[str, np.ndarray]:
             raise InputError(f"{node.file.filename}: {node.name} holds images or text. offrl reads vectors of numbers.")
         return {name: node[()] if node.ndim == 2 else node[()][:, None]}
     keys = natural_order(node) if all(key.startswith("_index_") for key in node) else sorted(node)
-    return {inner: array for key in keys for inner, array in _leaves(node[key], key if name == "obs" else f"{name}.{key}").items()}
+    return {
+        inner: array
+        for key in keys
+        for inner, array in _leaves(node[key], key if name == "obs" else f"{name}.{key}").items()
+    }
 
 
 def _joined(node: Any) -> np.ndarray:
@@ -44,7 +48,9 @@ def _concatenated(origin: str, episodes: list[dict[str, np.ndarray]], **facts: A
     check_size(origin, sum(lengths))
     for index, episode in enumerate(episodes):
         if uneven := [k for k, v in episode.items() if len(v) != lengths[index] and k != "final_observations"]:
-            raise InputError(f"{origin}: in episode {index}, {uneven[0]} and rewards differ in length. Repair or remove it.")
+            raise InputError(
+                f"{origin}: in episode {index}, {uneven[0]} and rewards differ in length. Repair or remove it."
+            )
     arrays = {name: np.concatenate([episode[name] for episode in episodes]) for name in episodes[0]}
     return Log(origin, ends=ends_of(lengths), **arrays, **facts)  # type: ignore[arg-type]
 
@@ -71,7 +77,11 @@ def read_minari(file: h5py.File, path: Path) -> Log:
 
 def read_d3rlpy(file: h5py.File, path: Path) -> Log:
     episodes = []
-    parts = [name.removeprefix("observations_0") for name in natural_order(file) if re.fullmatch(r"observations_0(_\d+)?", name)]
+    parts = [
+        name.removeprefix("observations_0")
+        for name in natural_order(file)
+        if re.fullmatch(r"observations_0(_\d+)?", name)
+    ]
     for index in range(int(file["num_episodes"][()])):
         rewards = file[f"rewards_{index}"][()].reshape(-1)
         episodes.append(

@@ -49,7 +49,9 @@ def read_arrays(path: Path) -> Log:
                 return read_d3rlpy(file, path)
             if any(name.startswith("episode_") and name[8:].isdecimal() for name in file):
                 return read_minari(file, path)
-            return read_robomimic(file, path) if isinstance(file.get("data"), h5py.Group) else read_flat(file, str(path))
+            return (
+                read_robomimic(file, path) if isinstance(file.get("data"), h5py.Group) else read_flat(file, str(path))
+            )
     except _DAMAGE as error:
         raise _unreadable(path, error) from None
 

@@ -66,7 +66,10 @@ class Columns(Settings):
                     f"{origin} has no {role} column; its columns are {', '.join(header[:30]) or 'missing'}. "
                     f"Add one, or name it with env.columns.{role}=NAME."
                 )
-        observed = roles.setdefault("observation", [n for key, n in free.items() if key.removeprefix("next_") not in free or not key.startswith("next_")])
+        observed = roles.setdefault(
+            "observation",
+            [n for key, n in free.items() if key.removeprefix("next_") not in free or not key.startswith("next_")],
+        )
         if following := [free[key] for name in observed if (key := f"next_{name.strip().casefold()}") in free]:
             roles["next observation"] = following
         return roles

@@ -25,7 +25,9 @@ def read_folder(folder: Path, files: list[Path], columns: Columns) -> Log:
         frame, separator = read_sheet(folder / name, columns.score)
         first = {column.casefold(): column for column in (frames[0].drop(FILE) if frames else frame).columns}
         if odd := sorted(first.keys() ^ {column.casefold() for column in frame.columns}):
-            raise InputError(f"{folder / name} and the files before it differ in the column {odd[0]!r}. Make them alike.")
+            raise InputError(
+                f"{folder / name} and the files before it differ in the column {odd[0]!r}. Make them alike."
+            )
         frame = frame.rename({column: first[column.casefold()] for column in frame.columns}).select(first.values())
         frames.append(frame.with_columns(pl.lit(str(folder / name), pl.Categorical).alias(FILE)))
     return _interpret(Cells(pl.concat(frames, how="vertical_relaxed"), str(folder), separator), columns)
@@ -36,7 +38,8 @@ def read_frame(table: Any, columns: Columns) -> Log:
     if not isinstance(table, pl.DataFrame):
         arrays = {str(name): np.asarray(table[name]) for name in table}
         table = pl.DataFrame(
-            {name: [None if v != v else v for v in a] if a.dtype == object else a for name, a in arrays.items()}, strict=False
+            {name: [None if v != v else v for v in a] if a.dtype == object else a for name, a in arrays.items()},
+            strict=False,
         )
     return _interpret(Cells(tidy(table, 0), "the data frame", ""), columns)
 
@@ -71,18 +74,27 @@ def _interpret(cells: Cells, columns: Columns) -> Log:
     for name in roles.get("propensity", []):
         log.propensities = cells.numbers(name)
         if (bad := (log.propensities <= 0) | (log.propensities > 1)).any():
-            cells.refuse(name, bad, "A propensity is the logged action's probability, in (0, 1]. Correct it, or drop the column.")
+            cells.refuse(
+                name, bad, "A propensity is the logged action's probability, in (0, 1]. Correct it, or drop the column."
+            )
     return log
 
 
-def _observations(cells: Cells, roles: dict[str, list[str]], notes: list[str]) -> tuple[np.ndarray, dict[str, tuple[str, ...]]]:
-    for what, useless in (("dates or times", cells.is_date), ("nothing", lambda name: cells.frame[name].is_null().all())):
+def _observations(
+    cells: Cells, roles: dict[str, list[str]], notes: list[str]
+) -> tuple[np.ndarray, dict[str, tuple[str, ...]]]:
+    for what, useless in (
+        ("dates or times", cells.is_date),
+        ("nothing", lambda name: cells.frame[name].is_null().all()),
+    ):
         if unused := [name for name in roles["observation"] if useless(name)]:
             notes.append(f"Not observed, since they hold {what}: {', '.join(unused)}.")
             roles["observation"] = [name for name in roles["observation"] if name not in unused]
     codes, categories = {}, {}
     for name in filter(cells.is_text, roles["observation"]):
-        codes[name], categories[name] = cells.words(name, MOST_CATEGORIES, f"Leave it out with env.columns.ignore={name}.")
+        codes[name], categories[name] = cells.words(
+            name, MOST_CATEGORIES, f"Leave it out with env.columns.ignore={name}."
+        )
     widths = [len(categories.get(name, [0])) for name in roles["observation"]]
     check_size(cells.origin, len(cells.frame), sum(widths))
     obs = np.zeros((len(cells.frame), max(1, sum(widths))), np.float32)
@@ -106,7 +118,9 @@ def _episode_order(cells: Cells, roles: dict[str, list[str]]) -> tuple[np.ndarra
         assert step is not None
         restarts = np.diff(step) <= 0
         if (unclear := restarts & (step[1:] != step.min())).any():
-            cells.refuse(roles["step"][0], np.r_[False, unclear], "It neither rises nor starts again. Add an episode column.")
+            cells.refuse(
+                roles["step"][0], np.r_[False, unclear], "It neither rises nor starts again. Add an episode column."
+            )
         keys.append(np.r_[0, restarts.cumsum()])
     table = pl.DataFrame({str(index): key for index, key in enumerate([*keys, *([] if step is None else [step])])})
     order = table.select(pl.arg_sort_by(table.columns, maintain_order=True)).to_series().to_numpy()
@@ -142,7 +156,9 @@ def _steps(cells: Cells, name: str) -> np.ndarray:
     column = cells.frame[name]
     if column.dtype == pl.String:
         if not (iso := column.str.contains(r"^\d{4}-\d\d-\d\d").fill_null(False)).all():
-            cells.refuse(name, ~iso, "Day and month may be either way round. Write dates as YYYY-MM-DD, or number the steps.")
+            cells.refuse(
+                name, ~iso, "Day and month may be either way round. Write dates as YYYY-MM-DD, or number the steps."
+            )
         column = column.str.to_datetime(strict=False, time_zone="UTC")
     if column.has_nulls():
         cells.refuse(name, column.is_null(), "Write every time in one format, or number the steps.")
@@ -155,6 +171,8 @@ def _end_flags(cells: Cells, names: list[str] | None, ends: np.ndarray | None) -
     flags = cells.flags(names[0])
     if ends is not None and (early := flags & ~ends).any():
         cells.refuse(
-            names[0], early, "Its episode goes on after that row. Give the later rows another episode, or add a step column."
+            names[0],
+            early,
+            "Its episode goes on after that row. Give the later rows another episode, or add a step column.",
         )
     return flags

@@ -19,7 +19,11 @@ def _few_states(episodes: Episodes) -> bool:
 
 def is_tabular(episodes: Episodes) -> bool:
     """Whether counting is a sound way to model these logs: a state is seen five times on average."""
-    return episodes.spec.discrete and _few_states(episodes) and 5 * len(episodes.distinct_frames[0]) <= episodes.transitions
+    return (
+        episodes.spec.discrete
+        and _few_states(episodes)
+        and 5 * len(episodes.distinct_frames[0]) <= episodes.transitions
+    )
 
 
 def require_few_states(episodes: Episodes, what: str, alternative: str) -> None:

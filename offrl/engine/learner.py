@@ -135,7 +135,11 @@ class Learner(Stateful, Generic[C]):
         return {name: value.detach() for name, value in metrics.items()}
 
     def hand_over(
-        self, kind: type[Policy], networks: dict[str, Network], settings: dict[str, Any] | None = None, **tensors: Tensor
+        self,
+        kind: type[Policy],
+        networks: dict[str, Network],
+        settings: dict[str, Any] | None = None,
+        **tensors: Tensor,
     ) -> Policy:
         """A policy made of the first copy of each network, as it is now, and the scalers."""
         weights = {name: network.first_weights().clone() for name, network in networks.items()}

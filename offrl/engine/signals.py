@@ -11,7 +11,9 @@ def held_signals() -> Iterator[tuple[Callable[[], bool], Callable[[], None]]]:
     """Yields `pending()` and `release()`, which passes the signals on to their handlers. A repeat acts at once."""
     numbers = [getattr(signal, name) for name in ("SIGINT", "SIGUSR2") if hasattr(signal, name)]
     in_main_thread = threading.current_thread() is threading.main_thread()
-    handlers = {number: handler for number in numbers if in_main_thread and callable(handler := signal.getsignal(number))}
+    handlers = {
+        number: handler for number in numbers if in_main_thread and callable(handler := signal.getsignal(number))
+    }
     held: list[int] = []
 
     def hold(number: int, frame: object) -> None:

@@ -104,7 +104,9 @@ def train(learner: Learner, rng: MemberRng, schedule: Schedule) -> Outcome:
                 if log.diverged.all() or learner.done:
                     break
     rate = rng.members * (step - resumed_from) / busy if busy else 0.0
-    return Outcome(log.diverged.tolist(), [s for s in snapshots if s <= step], log.steps, log.curves(), rate, resumed_from)
+    return Outcome(
+        log.diverged.tolist(), [s for s in snapshots if s <= step], log.steps, log.curves(), rate, resumed_from
+    )
 
 
 class _Log:

@@ -45,7 +45,9 @@ class GymSimulator:
 
     def reset(self, slots: np.ndarray, seeds: np.ndarray) -> np.ndarray:
         self.envs += [make_env(self.gym_id, **self.options) for _ in range(slots.max() + 1 - len(self.envs))]
-        return np.stack([self._flat(self._call(self.envs[s].reset, seed=int(seed))[0]) for s, seed in zip(slots, seeds)])
+        return np.stack(
+            [self._flat(self._call(self.envs[s].reset, seed=int(seed))[0]) for s, seed in zip(slots, seeds)]
+        )
 
     def step(self, slots: np.ndarray, actions: np.ndarray) -> Step:
         shape = self.envs[0].action_space.shape or ()

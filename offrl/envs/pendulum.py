@@ -11,7 +11,9 @@ def swing_up(obs: np.ndarray) -> np.ndarray:
     """Pump in energy until near the top, then balance."""
     cosine, sine, speed = obs.T
     lacking = 15 * (1 - cosine) - speed**2 / 2
-    return np.where(cosine > 0.85, -10 * np.arctan2(sine, cosine) - 2 * speed, np.sign(speed) * lacking).clip(-TORQUE, TORQUE)
+    return np.where(cosine > 0.85, -10 * np.arctan2(sine, cosine) - 2 * speed, np.sign(speed) * lacking).clip(
+        -TORQUE, TORQUE
+    )
 
 
 def pendulum_logs(episodes: int, seed: int) -> dict[str, np.ndarray]:
@@ -20,7 +22,9 @@ def pendulum_logs(episodes: int, seed: int) -> dict[str, np.ndarray]:
     obs, steps, horizon = simulator.reset(slots, rng.integers(2**62, size=episodes)), [], simulator.spaces.horizon or 0
     for time in range(horizon):
         controlled = (swing_up(obs) + rng.normal(0, NOISE, episodes)).clip(-TORQUE, TORQUE)
-        action = np.where(slots % 3 == 2, controlled, rng.uniform(-TORQUE, TORQUE, episodes)).astype(np.float32)[:, None]
+        action = np.where(slots % 3 == 2, controlled, rng.uniform(-TORQUE, TORQUE, episodes)).astype(np.float32)[
+            :, None
+        ]
         result = simulator.step(slots, action)
         steps.append((obs, action, result.reward, result.obs, np.full(episodes, time == horizon - 1)))
         obs = result.obs

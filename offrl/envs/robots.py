@@ -79,7 +79,9 @@ class RobotSimulator:
         after = self.states[slots] = self._advance(before, actions)
         speed = (after[:, 1] - before[:, 1]) / self.dt
         reward = speed + self.robot.alive_bonus - self.robot.control_cost * np.square(actions).sum(1)
-        return Step(self._observe(after).astype(np.float32), reward, self.fallen(after[:, 2:]), np.zeros(len(slots), bool))
+        return Step(
+            self._observe(after).astype(np.float32), reward, self.fallen(after[:, 2:]), np.zeros(len(slots), bool)
+        )
 
     def _advance(self, states: np.ndarray, actions: np.ndarray) -> np.ndarray:
         count = len(states)

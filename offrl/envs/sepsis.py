@@ -8,7 +8,16 @@ import scipy.sparse
 
 from offrl.envs.tabular import TabularSimulator
 
-VARIABLES = ("diabetic", "heart_rate", "blood_pressure", "oxygen", "glucose", "antibiotics", "vasopressors", "ventilation")
+VARIABLES = (
+    "diabetic",
+    "heart_rate",
+    "blood_pressure",
+    "oxygen",
+    "glucose",
+    "antibiotics",
+    "vasopressors",
+    "ventilation",
+)
 SIZES = (2, 3, 3, 2, 5, 2, 2, 2)
 HIDDEN = ("diabetic", "glucose")
 NORMAL_VITALS = (1, 1, 1, 2)
@@ -36,7 +45,9 @@ def _vitals(diabetic: int, on: tuple[int, ...], given: tuple[int, ...]) -> np.nd
     )
     infection = {"given": _moves(3, (2, 1, 0.5)), "withdrawn": _moves(3, (1, 2, 0.1))}
     heart = infection[antibiotics] if antibiotics else _drift(3, 0.1, 0.1)
-    oxygen = {"given": _moves(2, (0, 1, 0.7)), "withdrawn": _moves(2, (1, 0, 0.1)), None: _drift(2, 0.1, 0.1)}[ventilation]
+    oxygen = {"given": _moves(2, (0, 1, 0.7)), "withdrawn": _moves(2, (1, 0, 0.1)), None: _drift(2, 0.1, 0.1)}[
+        ventilation
+    ]
     pressure = infection[antibiotics] if antibiotics else np.eye(3) if vasopressors else _drift(3, 0.1, 0.1)
     if vasopressors == "given":
         pressure = pressure @ (_moves(3, (1, 2, 0.9), (0, 1, 0.5), (0, 2, 0.4)) if diabetic else _drift(3, 0, 0.7))
@@ -76,7 +87,9 @@ def sepsis(full_state: bool = False) -> TabularSimulator:
     initial *= untreated & (reward == 0)
     observations = STATES[:, [VARIABLES.index(name) for name in observed_variables(full_state)]]
     nothing = np.zeros((len(STATES), ACTIONS))
-    return TabularSimulator(_transitions(), nothing, reward, reward != 0, initial / initial.sum(), observations, HORIZON)
+    return TabularSimulator(
+        _transitions(), nothing, reward, reward != 0, initial / initial.sum(), observations, HORIZON
+    )
 
 
 @cache

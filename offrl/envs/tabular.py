@@ -84,7 +84,9 @@ class TabularSimulator:
             actions = (behaviour[states].cumsum(1)[:, :-1] < rng.random((len(slots), 1))).sum(1)
             _, rewards, terminals, _ = self.step(slots, actions)
             timeouts = ~terminals & (time == horizon - 1)
-            rows.append((slots, self.observations[states], actions, rewards, terminals, timeouts, behaviour[states, actions]))
+            rows.append(
+                (slots, self.observations[states], actions, rewards, terminals, timeouts, behaviour[states, actions])
+            )
             if not len(slots := slots[~terminals]):
                 break
         episode, *columns = (np.concatenate(column) for column in zip(*rows))

@@ -45,7 +45,15 @@ def run_experiment(job: RunJob) -> Result:
     experiment = build("experiment", job.experiment or "")
     findings, out = experiment.conduct(job), out_folder(job, experiment.name, None)
     text = f"{findings.caption}\n\n{as_text(findings.header, findings.rows)}\n"
-    for name, content in {"table.md": text, "table.csv": as_csv(findings.header, findings.rows), **findings.figures}.items():
+    for name, content in {
+        "table.md": text,
+        "table.csv": as_csv(findings.header, findings.rows),
+        **findings.figures,
+    }.items():
         write_whole(out / name, content)
-    result = {"experiment": experiment.name, "text": text, "rows": [dict(zip(findings.header, row)) for row in findings.rows]}
+    result = {
+        "experiment": experiment.name,
+        "text": text,
+        "rows": [dict(zip(findings.header, row)) for row in findings.rows],
+    }
     return write_result(out, job, result, None, config_of(experiment))

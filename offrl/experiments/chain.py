@@ -25,10 +25,14 @@ class ChainTheorem(Experiment):
         runtime, episodes = runtime_of(job), build("env", {"name": "chain", "seed": seed}).load(root_of(job)).episodes
         candidates = candidates_of(job.model_copy(update={"candidates": "chain"}), episodes, runtime)
         estimator, columns = build("ope", "wis").settled(episodes, runtime), []
-        for split in build("method", {"name": "ssr", "repeats": max(self.repeats)}).splits(np.arange(len(episodes)), seed):
+        for split in build("method", {"name": "ssr", "repeats": max(self.repeats)}).splits(
+            np.arange(len(episodes)), seed
+        ):
             policies: list = []
             members = [Member(candidate.settings, seed, split.train) for candidate in candidates]
-            candidates[0].learner.fit(episodes, members, Schedule(1, runtime, keep=lambda _, found, to=policies: to.extend(found)))  # type: ignore[misc]
+            candidates[0].learner.fit(
+                episodes, members, Schedule(1, runtime, keep=lambda _, found, to=policies: to.extend(found))
+            )  # type: ignore[misc]
             estimates = estimator.estimate(policies, Context(episodes.take(split.validation), runtime, intervals=False))
             columns.append([split_score(estimate, "value", episodes.returns) for estimate in estimates])
         return np.transpose(columns)
@@ -38,10 +42,15 @@ class ChainTheorem(Experiment):
         with progress(self.datasets, "datasets", "dataset") as bar:
             for seed in range(job.seed, job.seed + self.datasets):
                 scores = self._scores(job, seed)
-                failures.append([100.0 * (method.ranking(scores[:, :count])[0] != len(scores) - 1) for count in self.repeats])
+                failures.append(
+                    [100.0 * (method.ranking(scores[:, :count])[0] != len(scores) - 1) for count in self.repeats]
+                )
                 bar.update()
         alone = 2 * (100 * 99 * 98) / (200 * 199 * 198)  # all three prizes fall in the same half
-        rows = [(k, mean_and_error(column), f"{100 * alone**k:.2f}") for k, column in zip(self.repeats, np.transpose(failures))]
+        rows = [
+            (k, mean_and_error(column), f"{100 * alone**k:.2f}")
+            for k, column in zip(self.repeats, np.transpose(failures))
+        ]
         plot = lines_plot(self.repeats, {"SSR": np.array(failures)}, "splits K", "wrong choices, %")
         caption = f"Wrong choices in %, ± standard error, over {self.datasets} datasets."
         return Findings(("K", "measured", "theory"), rows, caption, {"plot.png": plot})

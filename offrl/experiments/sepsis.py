@@ -53,7 +53,9 @@ class OnSepsis(Experiment):
     def each_dataset(self, job: RunJob, patients: int | None = None) -> Iterator[Dataset]:
         for seed in range(job.seed, job.seed + self.datasets):
             env = {"name": "sepsis", "patients": patients or self.patients, "seed": seed}
-            yield Dataset(job.model_copy(update={"env": env, "seed": seed, "candidates": self.candidates, "experiment": None}))
+            yield Dataset(
+                job.model_copy(update={"env": env, "seed": seed, "candidates": self.candidates, "experiment": None})
+            )
 
     def method(self, name: str, **changes: Any) -> Any:
         ranks = options("method", name).get("rank_by") == "cautious"
@@ -66,10 +68,17 @@ class OnSepsis(Experiment):
         )
 
     def table(self, title: str, chosen: dict[str, list[float]], best: list[float], caption: str) -> Findings:
-        rows = [(name, mean_and_error(values), mean_and_error(np.subtract(best, values))) for name, values in chosen.items()]
+        rows = [
+            (name, mean_and_error(values), mean_and_error(np.subtract(best, values))) for name, values in chosen.items()
+        ]
         plot = dots_plot(chosen | {"best candidate": best}, f"true value × {SCALE}")
         header = title, "true value", "regret"
-        return Findings(header, [*rows, ("best candidate", mean_and_error(best), "0")], f"{self.setting()} {caption}", {"plot.png": plot})
+        return Findings(
+            header,
+            [*rows, ("best candidate", mean_and_error(best), "0")],
+            f"{self.setting()} {caption}",
+            {"plot.png": plot},
+        )
 
 
 class Selectors(OnSepsis):
@@ -121,10 +130,14 @@ class Families(OnSepsis):
             families = np.array([candidate.family for candidate in dataset.selector.candidates])
             for family in [*dict.fromkeys(families.tolist()), "all"]:
                 ranked = dataset.truth[[c for c in order if family in ("all", families[c])]]
-                found.setdefault(family, []).append((np.nanmean(ranked), 100 * np.mean(ranked <= ranked[0]), ranked[0], np.nanmax(ranked)))
+                found.setdefault(family, []).append(
+                    (np.nanmean(ranked), 100 * np.mean(ranked <= ranked[0]), ranked[0], np.nanmax(ranked))
+                )
         rows = [(family, *map(mean_and_error, np.transpose(values))) for family, values in found.items()]
         header = "family", "mean candidate", "percentile chosen", "chosen", "best"
-        return Findings(header, rows, f"{self.setting()} SSR within each family, ope={self.ope}, rank_by={self.rank_by}.")
+        return Findings(
+            header, rows, f"{self.setting()} SSR within each family, ope={self.ope}, rank_by={self.rank_by}."
+        )
 
 
 class Partitions(OnSepsis):
@@ -134,7 +147,9 @@ class Partitions(OnSepsis):
         method, spreads = self.method("ssr", repeats=self.partitions, rank_by="value"), []
         for dataset in self.each_dataset(job):
             splitter, estimates = dataset.selector.splitter, SCALE * dataset.scores(method, self.ope)
-            values = np.transpose([dataset.values(p) for p in splitter.policies(dataset.selector.candidates, splitter.splits(method))])
+            values = np.transpose(
+                [dataset.values(p) for p in splitter.policies(dataset.selector.candidates, splitter.splits(method))]
+            )
             winners = np.nanargmax(estimates, 0)
             deviations = (np.nanmedian(np.nanstd(table, 1, ddof=1)) for table in (estimates, values))
             spreads.append((*deviations, len(set(winners)), np.ptp(dataset.truth[winners])))
@@ -145,8 +160,16 @@ class Partitions(OnSepsis):
             "range of the winners' true values, retrained",
         )
         rows = [(name, mean_and_error(column)) for name, column in zip(names, np.transpose(spreads))]
-        plot = scatter_plot({f"{self.ope} on the last dataset's partitions": (estimates.ravel(), values.ravel())}, "true value of the half-trained policy")
-        return Findings((f"over {self.partitions} partitions", "× 100, or count"), rows, f"{self.setting()} ope={self.ope}.", {"plot.png": plot})
+        plot = scatter_plot(
+            {f"{self.ope} on the last dataset's partitions": (estimates.ravel(), values.ravel())},
+            "true value of the half-trained policy",
+        )
+        return Findings(
+            (f"over {self.partitions} partitions", "× 100, or count"),
+            rows,
+            f"{self.setting()} ope={self.ope}.",
+            {"plot.png": plot},
+        )
 
 
 class Repeats(OnSepsis):
@@ -159,10 +182,14 @@ class Repeats(OnSepsis):
             found, cost = [], []
             for dataset in self.each_dataset(job, size):
                 methods = [self.method("ssr", repeats=count) for count in (*self.repeats, "auto")]
-                found.append([np.nanmax(dataset.truth) - dataset.truth[dataset.choice(method, self.ope)] for method in methods])
+                found.append(
+                    [np.nanmax(dataset.truth) - dataset.truth[dataset.choice(method, self.ope)] for method in methods]
+                )
                 cost.append((~np.isnan(dataset.scores(methods[-1], self.ope))).sum(1).mean())
             regrets[f"{size:,} patients"] = np.array(found)[:, :-1]
             rows.append((size, *map(mean_and_error, np.transpose(found)), mean_and_error(cost)))
         header = "patients", *(f"K={count}" for count in self.repeats), "auto", "auto: splits per candidate"
         caption = f"Regret × {SCALE}, mean ± standard error over {self.datasets} datasets; candidates={self.candidates}, ope={self.ope}."
-        return Findings(header, rows, caption, {"plot.png": lines_plot(self.repeats, regrets, "splits K", f"regret × {SCALE}")})
+        return Findings(
+            header, rows, caption, {"plot.png": lines_plot(self.repeats, regrets, "splits K", f"regret × {SCALE}")}
+        )

@@ -31,7 +31,9 @@ def parameter_count(sizes: Sequence[int]) -> int:
 
 def initial_weights(sizes: Sequence[int], rng: MemberRng) -> Tensor:
     """As torch.nn.Linear starts: uniform within 1 / sqrt(inputs)."""
-    return torch.cat([rng.signed_uniform((inputs + 1) * outputs) * inputs**-0.5 for inputs, outputs in pairwise(sizes)], 1)
+    return torch.cat(
+        [rng.signed_uniform((inputs + 1) * outputs) * inputs**-0.5 for inputs, outputs in pairwise(sizes)], 1
+    )
 
 
 def mlp(weights: Tensor, sizes: Sequence[int], x: Tensor, activation: str = "relu") -> Tensor:

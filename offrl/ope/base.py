@@ -50,13 +50,17 @@ class Estimator(Component):
 
     def bootstrapped(self) -> Self:
         """A variant that gives bootstrap intervals."""
-        raise InputError(f"ope={self.name} has no interval to rank by. Use ope=wis or ope=fqe, or method.rank_by=value.")
+        raise InputError(
+            f"ope={self.name} has no interval to rank by. Use ope=wis or ope=fqe, or method.rank_by=value."
+        )
 
     def estimate(self, policies: Sequence[Policy], context: Context) -> list[Estimate]:
         raise NotImplementedError
 
 
-def for_each(policies: Sequence[Policy], runtime: Runtime, function: Callable[[Policy], np.ndarray]) -> list[np.ndarray]:
+def for_each(
+    policies: Sequence[Policy], runtime: Runtime, function: Callable[[Policy], np.ndarray]
+) -> list[np.ndarray]:
     """`function` maps stacked policies to [M, ...]; the results are in the order of `policies`."""
     results: dict[int, np.ndarray] = {}
     for positions, stacked in stack_alike(policies, 256 if runtime.on_gpu else 16):

@@ -59,7 +59,9 @@ class FQE(Estimator):
             require_few_states(episodes, "ope.critic=table", "ope.critic=neural")
             return self.model_copy(update={"critic": "table", "gamma": None})
         spec = episodes.spec
-        gamma = self.gamma if self.gamma is not None or spec.horizon <= SHORT_HORIZON else min(spec.discount, PROXY_GAMMA)
+        gamma = (
+            self.gamma if self.gamma is not None or spec.horizon <= SHORT_HORIZON else min(spec.discount, PROXY_GAMMA)
+        )
         reach = spec.horizon if gamma is None else 1 / max(1 - gamma, 1e-3)
         steps = self.steps or (50_000 if runtime.on_gpu else int(np.clip(50 * reach, 1500, 5000)))
         defaults = {
@@ -107,10 +109,14 @@ class FQE(Estimator):
         details |= {"curve": fit.curve, "unsettled": fit.unsettled}  # type: ignore[dict-item]
         note = "unsettled: still drifting at the end; raise ope.steps" if fit.unsettled else ""
         if len(values) < 3:
-            return Estimate(float(values[0]), proxy=proxy, note=note or "no interval without ope.bootstraps", details=details)
+            return Estimate(
+                float(values[0]), proxy=proxy, note=note or "no interval without ope.bootstraps", details=details
+            )
         # A refit that strays from the estimate in one direction widens the interval too: deviations are from it.
         reach = stdtrit(len(values) - 1, (1 + LEVEL) / 2) * np.sqrt(np.mean((values[1:] - values[0]) ** 2))
-        return Estimate(float(values[0]), float(values[0] - reach), float(values[0] + reach), proxy, None, note, details)
+        return Estimate(
+            float(values[0]), float(values[0] - reach), float(values[0] + reach), proxy, None, note, details
+        )
 
     def cross_fitted(self, policies: Sequence[Policy], context: Context) -> list[tuple[np.ndarray, np.ndarray]]:
         """Q and V [N] for each policy, each row's from a critic that never saw its episode."""
@@ -127,7 +133,9 @@ class FQE(Estimator):
         """Fit a critic for each policy on each set of episodes, and read it at `rows`."""
         if self.critic == "table":
             tables = np.stack(state_probabilities(policies, context))
-            found = np.array([table_values(context.episodes, chosen, tables, rows, self.pessimistic) for chosen in sets])
+            found = np.array(
+                [table_values(context.episodes, chosen, tables, rows, self.pessimistic) for chosen in sets]
+            )
             return [Fit(found[:, 0, p], found[:, 1, p]) for p in range(len(policies))]
         assert self.hidden
         episodes = context.episodes
@@ -138,7 +146,12 @@ class FQE(Estimator):
         return [fit for part, chunk in enumerate(chunks) for fit in self._train(chunk, context, sets, rows, part)]
 
     def _train(
-        self, policies: Sequence[Policy], context: Context, sets: Sequence[np.ndarray | None], rows: np.ndarray, part: int
+        self,
+        policies: Sequence[Policy],
+        context: Context,
+        sets: Sequence[np.ndarray | None],
+        rows: np.ndarray,
+        part: int,
     ) -> list[Fit]:
         episodes, runtime = context.episodes, context.runtime
         assert self.steps

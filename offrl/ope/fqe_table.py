@@ -21,7 +21,10 @@ def table_values(
     logged, visits = returns_to_go(episodes, spec.discount)[fitted], model.counts.sum(1)
     usual = (np.bincount(state[fitted], logged, len(visits)) + logged.mean()) / (visits + 1)
     guess = np.full_like(usual, logged.min()) if pessimistic else usual
-    untried, policy = (model.counts == 0)[..., None], np.ascontiguousarray(probabilities.transpose(1, 2, 0), dtype=float)
+    untried, policy = (
+        (model.counts == 0)[..., None],
+        np.ascontiguousarray(probabilities.transpose(1, 2, 0), dtype=float),
+    )
     order = np.argsort(episodes.time[rows], kind="stable")
     edges = np.searchsorted(episodes.time[rows][order], np.arange(spec.horizon + 1))
     values, found = np.zeros((len(visits), len(probabilities))), np.zeros((2, len(rows), len(probabilities)))

@@ -17,7 +17,13 @@ from offrl.core.settings import Count, Positive, Share
 from offrl.engine.runtime import Runtime
 from offrl.ope.base import Context, Estimate, Estimator, state_probabilities
 from offrl.ope.fqe import FQE
-from offrl.ope.intervals import bca_interval, bounded_mean_interval, effective_sample_size, percentile_interval, towards_extremes
+from offrl.ope.intervals import (
+    bca_interval,
+    bounded_mean_interval,
+    effective_sample_size,
+    percentile_interval,
+    towards_extremes,
+)
 
 MOST_BLOCKS = 1000  # beyond this, whole episodes are resampled in blocks
 MOST_CELLS = 10**7
@@ -68,7 +74,9 @@ class Weighted:
     def by_step(self, values: np.ndarray, discounted: bool = True) -> np.ndarray:
         """[blocks, T] sums of `values` [N]."""
         (block, blocks, steps), time = self._layout, self.episodes.time
-        sums = np.bincount(block[self.episodes.episode_of_row] * steps + time, values, blocks * steps).reshape(blocks, steps)
+        sums = np.bincount(block[self.episodes.episode_of_row] * steps + time, values, blocks * steps).reshape(
+            blocks, steps
+        )
         return sums * self.episodes.spec.discount ** np.arange(steps) if discounted else sums
 
     def totals(self, weights: np.ndarray) -> np.ndarray:
@@ -91,7 +99,10 @@ def per_decision(w: Weighted, normalise: bool, q: np.ndarray | float = 0.0) -> R
 
 def doubly_robust(w: Weighted, normalise: bool, q: np.ndarray, v: np.ndarray) -> Ratios:
     """DR: Σₜ γᵗ Σ [wₜ (rₜ - Qₜ) + wₜ₋₁ Vₜ] / n. WDR divides each weight by its step's total instead."""
-    return [*per_decision(w, normalise, q), (w.by_step(w.previous * v), w.totals(w.previous) if normalise else w.by_episode())]
+    return [
+        *per_decision(w, normalise, q),
+        (w.by_step(w.previous * v), w.totals(w.previous) if normalise else w.by_episode()),
+    ]
 
 
 def evaluate(ratios: Ratios, multiplicities: np.ndarray) -> np.ndarray:
@@ -149,7 +160,9 @@ class ImportanceSampling(Estimator):
             return Estimate(value, ess=ess)
         method = bca_interval if self.interval == "bca" else percentile_interval
         low, high = method(lambda counts: evaluate(ratios, counts), blocks, self.resamples, self.level)
-        if self.interval == "safe":  # a bootstrap knows only the episodes that it saw, and under-covers when they are few
+        if (
+            self.interval == "safe"
+        ):  # a bootstrap knows only the episodes that it saw, and under-covers when they are few
             facts = weighted.final, weighted.episodes.returns, self.level
             wide = bounded_mean_interval(*facts) if self.form == "trajectory" else towards_extremes(low, high, *facts)
             low, high = min(low, wide[0]), max(high, wide[1])

@@ -36,7 +36,9 @@ def bca_interval(statistic: Statistic, count: int, resamples: int, level: float)
 
 def effective_sample_size(weights: np.ndarray) -> float:
     """(Σw)² / Σw²."""
-    return float((weights / weights.max()).sum() ** 2 / ((weights / weights.max()) ** 2).sum()) if weights.any() else 0.0
+    return (
+        float((weights / weights.max()).sum() ** 2 / ((weights / weights.max()) ** 2).sum()) if weights.any() else 0.0
+    )
 
 
 def bounded_mean_interval(weights: np.ndarray, returns: np.ndarray, level: float) -> tuple[float, float]:
@@ -59,7 +61,9 @@ def bounded_mean_interval(weights: np.ndarray, returns: np.ndarray, level: float
     return float(max(worst, mean - z * error)), float(min(best, mean + z * error))
 
 
-def towards_extremes(low: float, high: float, weights: np.ndarray, returns: np.ndarray, level: float) -> tuple[float, float]:
+def towards_extremes(
+    low: float, high: float, weights: np.ndarray, returns: np.ndarray, level: float
+) -> tuple[float, float]:
     """A bootstrap's bounds, each moved as if z²/2 more episodes had earned the worst, or the best, logged return.
 
     The real episodes count as their effective number, and as fewer if most of the expected weight is missing.

@@ -45,13 +45,17 @@ class CriticScore(Estimator):
             if not policy.has_q:
                 found.append(None)
                 continue
-            v, next_v = np.split(q_on(policy, episodes.frames[frames], actions_on(policy, episodes, frames)[0])[0, position], 2)
+            v, next_v = np.split(
+                q_on(policy, episodes.frames[frames], actions_on(policy, episodes, frames)[0])[0, position], 2
+            )
             target = episodes.rewards[rows] + policy.tensors["gamma"].item() * ~episodes.terminated[rows] * next_v
             found.append(Backup(q_on(policy, episodes.frames[rows], episodes.actions[rows])[0], v, target))
         return found
 
     def estimate(self, policies: Sequence[Policy], context: Context) -> list[Estimate]:
-        backups = [b if b and all(np.isfinite(part).all() for part in b) else None for b in self.backups(policies, context)]
+        backups = [
+            b if b and all(np.isfinite(part).all() for part in b) else None for b in self.backups(policies, context)
+        ]
         scores = iter(self.score([backup for backup in backups if backup]))
         return [Estimate(float(next(scores)), proxy=True) if backup else NO_CRITIC for backup in backups]
 

@@ -17,7 +17,14 @@ from offrl.envs.simulator import Simulator, spec_of
 from offrl.nn.rng import MemberRng
 from offrl.policies.exploring import Exploring, explore
 
-SMALL: dict[str, Any] = {"batch": 128, "standardise": "none", "hidden": (128, 128), "lr": 1e-3, "gamma": 0.99, "tau": 0.005}
+SMALL: dict[str, Any] = {
+    "batch": 128,
+    "standardise": "none",
+    "hidden": (128, 128),
+    "lr": 1e-3,
+    "gamma": 0.99,
+    "tau": 0.005,
+}
 MOST_WARM_UP = 5000
 ENVS = 4
 
@@ -27,7 +34,11 @@ class Agent:
         self.simulator, self.steps, self.noise, self.seed = simulator, steps, noise, seed
         spec = spec_of(simulator.spaces)
         learner: Any = DoubleDQN if spec.discrete else {"sac": SAC, "ddpg": DDPG}[kind]
-        settings = SACConfig(**SMALL, actor_hidden=None, actor_lr=1e-3, critics=2) if learner is SAC else BellmanSettings(**SMALL)
+        settings = (
+            SACConfig(**SMALL, actor_hidden=None, actor_lr=1e-3, critics=2)
+            if learner is SAC
+            else BellmanSettings(**SMALL)
+        )
         self.buffer = ReplayBuffer(spec, steps)
         self.stepper = learner_on(self.buffer, learner, Member(settings, seed), steps)
         self.warm_up = min(MOST_WARM_UP, steps // 10)
@@ -51,4 +62,6 @@ class Agent:
         """The agent as it is now, with exploration."""
         policy = self.stepper.learner.policy()
         settings = {"kind": policy.kind, "inner": policy.settings, "noise": noise}
-        return Exploring(policy.spec, settings | {"random_share": noise if policy.spec.discrete else random_share}, policy.tensors)
+        return Exploring(
+            policy.spec, settings | {"random_share": noise if policy.spec.discrete else random_share}, policy.tensors
+        )

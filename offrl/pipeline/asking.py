@@ -41,7 +41,9 @@ def _begin(job: AskJob, pool: Pool, study: Study) -> None:
     logs, ids = Logs.without(common_holdout(stored), pool, runtime_of(job)), [policy.id for policy in stored]
     estimators = logs.estimators(job.ope, job.more_ope, reuse=True) if strategy.uses_estimates else []
     evidence = evidence_for(strategy, logs, ids, [logs.estimate(estimator, ids) for estimator in estimators])
-    arrays = {"estimates": evidence.estimates} | ({} if evidence.distances is None else {"distances": evidence.distances})
+    arrays = {"estimates": evidence.estimates} | (
+        {} if evidence.distances is None else {"distances": evidence.distances}
+    )
     plan = {
         "policies": ids,
         "labels": [label_of(policy) for policy in stored],
@@ -79,24 +81,42 @@ class _Standing:
 
     def propose(self) -> None:
         asked = len(self.study.proposals())
-        if not self.waiting() and asked < self.plan["budget"] and (batch := self.search.propose(self.plan["budget"] - asked)):
+        if (
+            not self.waiting()
+            and asked < self.plan["budget"]
+            and (batch := self.search.propose(self.plan["budget"] - asked))
+        ):
             self.study.propose(asked + 1, [self.ids[policy] for policy in batch])
 
     def result(self, job: Job, pool: Pool, command: str) -> Result:
         plan, trial = self.plan, self.trial
         trial.belief = self.search.belief(LEVEL)
         estimates: list[Any] = [Estimate(plain(v), proxy=plan["proxy"][0]) for v in self.evidence.estimates[:, 0]]
-        verdicts = Verdicts(self.strategy.name, [trial], plan["estimator"], estimates, explain(self.strategy, trial, plan["estimator"]))
+        verdicts = Verdicts(
+            self.strategy.name, [trial], plan["estimator"], estimates, explain(self.strategy, trial, plan["estimator"])
+        )
         assessment = online_assessment(trial) or Assessment("selection_biased", estimates[verdicts.winner])
-        path, behaviour = str(pool.policy_path(self.ids[verdicts.winner])), plan["behaviour"] and Estimate(**plan["behaviour"])
+        path, behaviour = (
+            str(pool.policy_path(self.ids[verdicts.winner])),
+            plan["behaviour"] and Estimate(**plan["behaviour"]),
+        )
         result = Selection(self.ids, plan["labels"], [verdicts], plan["budget"], assessment, path, behaviour).result()
         for number, entry in zip(sorted(self.told), result["episodes"]):
             entry["episode"] = number
         waiting = [
-            {"episode": n, "policy": policy, "label": plan["labels"][self.ids.index(policy)], "path": pool.policy_path(policy)}
+            {
+                "episode": n,
+                "policy": policy,
+                "label": plan["labels"][self.ids.index(policy)],
+                "path": pool.policy_path(policy),
+            }
             for n, policy in self.waiting().items()
         ]
-        result |= floor_report([self.strategy], result) | {"study": self.study.name, "data": data_label(pool), "next": waiting}
+        result |= floor_report([self.strategy], result) | {
+            "study": self.study.name,
+            "data": data_label(pool),
+            "next": waiting,
+        }
         result["done"] = not waiting and (command == "ask" or len(self.told) >= plan["budget"])
         result["chance_best"] = result["policies"][verdicts.winner]["chance_best"]
         self.study.conclude(plain(result))
@@ -111,7 +131,9 @@ def ask(job: AskJob, pool: Pool) -> Result:
         _begin(job, pool, study)
     plan = study.plan()
     if job.budget not in (None, plan["budget"]):
-        raise InputError(f"study={job.study} has budget={plan['budget']}, not {job.budget}. Drop budget=, or start another study.")
+        raise InputError(
+            f"study={job.study} has budget={plan['budget']}, not {job.budget}. Drop budget=, or start another study."
+        )
     if not is_auto(job.method) and config_of(build("method", job.method)) != plan["methods"][0]:
         raise InputError(f"study={job.study} began with other method settings. Drop method=, or start another study.")
     standing = _Standing(study)
@@ -123,12 +145,16 @@ def tell(job: TellJob, pool: Pool) -> Result:
     study = _study(pool, job.study)
     if not study.exists():
         names = [other.name for other in Study.all_in(pool.folder)]
-        raise InputError(f"There is no study={job.study}. {suggest(job.study, names) if names else 'Start it with `offrl ask`.'}")
+        raise InputError(
+            f"There is no study={job.study}. {suggest(job.study, names) if names else 'Start it with `offrl ask`.'}"
+        )
     proposals, told = study.proposals(), study.told()
     waiting = [n for n in range(1, len(proposals) + 1) if n not in told]
     episode = job.episode or next((n for n in waiting if proposals[n - 1] == job.policy), next(iter(waiting), None))
     if episode is None:
-        step = "Its budget is spent" if len(told) >= study.plan()["budget"] else f"Run `offrl ask study={job.study}` first"
+        step = (
+            "Its budget is spent" if len(told) >= study.plan()["budget"] else f"Run `offrl ask study={job.study}` first"
+        )
         raise InputError(f"study={job.study} is waiting for no return. {step}. To correct one, add episode=N.")
     if episode > len(proposals):
         raise InputError(f"episode={episode} has not been proposed; study={job.study} has {len(proposals)} so far.")

@@ -38,7 +38,9 @@ def online_assessment(trial: Trial) -> Assessment | None:
         return Assessment("online", mean_estimate(np.array(trial.confirmations)))
     if trial.belief:
         index, belief = trial.policies.tolist().index(winner), trial.belief
-        return Assessment("posterior", Estimate(*(float(part[index]) for part in (belief.mean, belief.low, belief.high))))
+        return Assessment(
+            "posterior", Estimate(*(float(part[index]) for part in (belief.mean, belief.low, belief.high)))
+        )
     if seen := [episode_return for policy, episode_return in trial.episodes if policy == winner]:
         return Assessment("selection_biased", mean_estimate(np.array(seen)))
     return None
@@ -60,7 +62,11 @@ def holdout_assessment(pool: Pool, runtime: Runtime, holdout: dict[str, Any], po
     elif short and len(held) >= FEWEST_FOR_FQE:
         return Assessment("holdout", estimate(name="fqe", bootstraps=HOLDOUT_BOOTSTRAPS))
     else:
-        reason = f"only {len(held)} episodes were reserved" if short else f"FQE's bias over {spec.horizon:,} steps is unknown"
+        reason = (
+            f"only {len(held)} episodes were reserved"
+            if short
+            else f"FQE's bias over {spec.horizon:,} steps is unknown"
+        )
     return Assessment("holdout", replace(estimate(name="fqe"), note=f"no interval: {reason}"))
 
 

@@ -36,12 +36,17 @@ def stored_values(pool: Pool) -> dict[str, dict[str, float]]:
 def _contents(pool: Pool) -> Result:
     values, runs = stored_values(pool), pool.runs.read()
     studies = [
-        {"name": study.name} | {key: outcome["result"][key] if outcome else None for key in ("method", "selected", "episodes_spent")}
+        {"name": study.name}
+        | {key: outcome["result"][key] if outcome else None for key in ("method", "selected", "episodes_spent")}
         for study in Study.all_in(pool.folder)
         for outcome in [study.outcome()]
     ]
     policies = [
-        {"id": p.id, "label": label_of(p), "values": {name: known[p.id] for name, known in values.items() if p.id in known}}
+        {
+            "id": p.id,
+            "label": label_of(p),
+            "values": {name: known[p.id] for name, known in values.items() if p.id in known},
+        }
         for p in pool.policies()
     ]
     return {
@@ -71,11 +76,18 @@ def compare_runs(pool: Pool) -> tuple[list[str], list[Result]]:
     rows = []
     for runs in groups.values():
         finals = [final.id for run in runs if (final := next(snapshots_of(run), None))]
-        row = {"label": runs[0]["label"], "steps": runs[0]["steps"], "seeds": len(runs), "diverged": len(runs) - len(finals)}
+        row = {
+            "label": runs[0]["label"],
+            "steps": runs[0]["steps"],
+            "seeds": len(runs),
+            "diverged": len(runs) - len(finals),
+        }
         found = {name: [known[policy] for policy in finals if policy in known] for name, known in values.items()}
         rows.append(row | {"values": {name: vars(mean_estimate(np.array(v))) for name, v in found.items() if v}})
     last = list(values)[-1:]
-    return list(values), sorted(rows, key=lambda row: (*(-row["values"].get(m, {"value": -np.inf})["value"] for m in last), row["label"]))
+    return list(values), sorted(
+        rows, key=lambda row: (*(-row["values"].get(m, {"value": -np.inf})["value"] for m in last), row["label"])
+    )
 
 
 def make_report(job: ReportJob) -> Result:

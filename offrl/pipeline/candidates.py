@@ -63,13 +63,21 @@ def _label(name: str, changes: dict[str, Any]) -> str:
 
 
 def make_candidate(
-    choice: Choice, episodes: Episodes, runtime: Runtime, steps: int | None, snapshots: int, family: str = "", label: str = ""
+    choice: Choice,
+    episodes: Episodes,
+    runtime: Runtime,
+    steps: int | None,
+    snapshots: int,
+    family: str = "",
+    label: str = "",
 ) -> Candidate:
     given, form = options("algo", choice), FORMS[episodes.spec.discrete]
     name, learner = given.get("name", "custom"), _learner(given, form)
     if learner is None:
         fitting = [other for other in choices("algo") if _learner(options("algo", other), form)]
-        raise InputError(f"algo={name} cannot learn {form} actions, which these logs have. Use one of: {', '.join(fitting)}.")
+        raise InputError(
+            f"algo={name} cannot learn {form} actions, which these logs have. Use one of: {', '.join(fitting)}."
+        )
     values = {key: _for_form(value, form) for key, value in given.items() if key not in ("name", "_target_")}
     values = {key: value for key, value in values.items() if value is not _ABSENT}
     length = _Length.parse({key: values.pop(key) for key in _Length.model_fields if key in values}, "algo.")
@@ -113,7 +121,9 @@ def candidates_of(job: Training, episodes: Episodes, runtime: Runtime) -> list[C
                 raise InputError(f"The grid has over {MOST_CANDIDATES:,} candidates, the limit. Vary less.")
             varied = dict(zip(family.vary, combination))
             choice = {"name": family.algo or name, **family.set, **varied}
-            found.append(make_candidate(choice, episodes, runtime, job.steps, job.snapshots or 1, name, _label(name, varied)))
+            found.append(
+                make_candidate(choice, episodes, runtime, job.steps, job.snapshots or 1, name, _label(name, varied))
+            )
     if not found:
         raise InputError("The grid of candidates is empty. Give it a family.")
     return found

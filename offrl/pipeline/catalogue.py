@@ -17,7 +17,9 @@ Choice = str | Mapping[str, Any]
 
 
 def _merged(base: dict[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
-    nested = {k: _merged(base[k], v) for k, v in changes.items() if isinstance(v, Mapping) and isinstance(base.get(k), dict)}
+    nested = {
+        k: _merged(base[k], v) for k, v in changes.items() if isinstance(v, Mapping) and isinstance(base.get(k), dict)
+    }
     return base | dict(changes) | nested
 
 
@@ -54,14 +56,20 @@ def resolve(target: str, base: type, group: str) -> Any:
     try:
         found = pkgutil.resolve_name(target)
     except (ImportError, AttributeError, ValueError) as error:
-        raise InputError(f"{group}._target_={target} cannot be imported ({error}). Check the name and PYTHONPATH.") from None
+        raise InputError(
+            f"{group}._target_={target} cannot be imported ({error}). Check the name and PYTHONPATH."
+        ) from None
     if not (isinstance(found, type) and issubclass(found, base)):
         raise InputError(f"{group}._target_={target} is not a subclass of {base.__name__}.")
     return found
 
 
 def _without_targets(values: Mapping[str, Any]) -> dict[str, Any]:
-    return {k: _without_targets(v) if isinstance(v, dict) and "_target_" in v else v for k, v in values.items() if k != "_target_"}
+    return {
+        k: _without_targets(v) if isinstance(v, dict) and "_target_" in v else v
+        for k, v in values.items()
+        if k != "_target_"
+    }
 
 
 def build(group: str, choice: Choice) -> Any:

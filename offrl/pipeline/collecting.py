@@ -34,7 +34,10 @@ def record(policy: Policy, simulator: Simulator, seeds: np.ndarray) -> Flat:
     roll_out(policy, simulator, seeds[None], moments.append)
     slots = np.concatenate([moment.slots for moment in moments])
     order = np.argsort(slots, kind="stable")
-    rows = ((m.obs, policy.spec.logged_actions(m.action), m.result.reward, m.result.obs, m.result.terminated) for m in moments)
+    rows = (
+        (m.obs, policy.spec.logged_actions(m.action), m.result.reward, m.result.obs, m.result.terminated)
+        for m in moments
+    )
     names = ("observations", "actions", "rewards", "next_observations", "terminals")
     flat = {name: np.concatenate(column)[order] for name, column in zip(names, zip(*rows))}
     return flat | {"timeouts": np.r_[np.diff(slots[order]) != 0, True] & ~flat["terminals"]}
@@ -77,7 +80,9 @@ def _behaviour(dataset: Dataset, spec: Spec) -> list[Policy]:
     }
     if not set(levels[dataset.level]) <= set(shipped):
         available = ", ".join(level for level, names in levels.items() if set(names) <= set(shipped))
-        raise InputError(f"offrl has no {dataset.robot} policy good enough for {dataset.level} data. Collect: {available}.")
+        raise InputError(
+            f"offrl has no {dataset.robot} policy good enough for {dataset.level} data. Collect: {available}."
+        )
     policies = [read_policy(BEHAVIOUR / dataset.robot / f"{name}.safetensors") for name in levels[dataset.level]]
     return policies or [uniform_policy(spec)]
 

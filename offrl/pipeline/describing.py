@@ -20,7 +20,9 @@ def describe_episodes(episodes: Episodes, has_simulator: bool) -> dict[str, Any]
         counts = np.bincount(episodes.actions[:, 0], minlength=len(spec.labels))
         actions = [{"label": label, "count": count} for label, count in zip(spec.labels, counts)]
     else:
-        actions = [{"name": name, "min": a.min(), "max": a.max()} for name, a in zip(spec.action_names, episodes.actions.T)]
+        actions = [
+            {"name": name, "min": a.min(), "max": a.max()} for name, a in zip(spec.action_names, episodes.actions.T)
+        ]
     return {
         "episodes": len(episodes),
         "transitions": episodes.transitions,
@@ -49,11 +51,15 @@ def _limits(episodes: Episodes, actions: list[dict[str, Any]], has_simulator: bo
     limits = {
         "There is no simulator, so true values and regret are unknown.": not has_simulator,
         f"With {len(episodes)} episodes, estimates will be rough and intervals wide.": len(episodes) < FEW_EPISODES,
-        "Every finished episode has the same return, so no policy can look better.": np.ptp(episodes.returns) == 0 and len(episodes) > 1,
+        "Every finished episode has the same return, so no policy can look better.": np.ptp(episodes.returns) == 0
+        and len(episodes) > 1,
         "Actions are continuous, so only FQE applies, and its bias cannot be measured offline.": not spec.discrete,
-        f"Episodes last up to {spec.horizon:,} steps, too long for importance weights.": spec.discrete and spec.horizon > WEIGHTS_HORIZON,
-        "No propensities are logged. They will be estimated, which assumes that decisions used only these observations.": spec.discrete and logged is None,
-        f"Some propensities are under {SMALL_PROPENSITY}, so a few episodes may decide an estimate.": logged is not None and logged.min() < SMALL_PROPENSITY,
+        f"Episodes last up to {spec.horizon:,} steps, too long for importance weights.": spec.discrete
+        and spec.horizon > WEIGHTS_HORIZON,
+        "No propensities are logged. They will be estimated, which assumes that decisions used only these observations.": spec.discrete
+        and logged is None,
+        f"Some propensities are under {SMALL_PROPENSITY}, so a few episodes may decide an estimate.": logged is not None
+        and logged.min() < SMALL_PROPENSITY,
         f"Logged under {FEW_VISITS} times: {', '.join(rare[:10])}{', ...' * (len(rare) > 10)}.": bool(rare),
         f"Never varied, so policies keep them fixed: {', '.join(fixed)}.": bool(fixed),
     }

@@ -83,7 +83,9 @@ class Logs:
 
     def estimators(self, first: Choice, more: Sequence[Choice] = (), reuse: bool = False) -> list[Estimator]:
         """With `reuse`, `auto` means those that `evaluate` ran on this pool, the latest first."""
-        evaluated = sorted(self.pool.table("evaluated").read().items(), reverse=True) if reuse and is_auto(first) else []
+        evaluated = (
+            sorted(self.pool.table("evaluated").read().items(), reverse=True) if reuse and is_auto(first) else []
+        )
         latest = list({config["name"]: config for _, config in reversed(evaluated)}.values())
         latest.sort(key=[config for _, config in evaluated].index)
         if latest:
@@ -114,7 +116,9 @@ class Logs:
                 checkpoints = _Checkpoints(self.pool, digest(name, chunk)[:16])
                 context = Context(episodes, self.runtime, intervals, checkpoints, self.pool.shelf)
                 found = estimator.estimate([self.pool.load(policy) for policy in chunk], context)
-                table.add({policy: {"estimator": estimator.name, **asdict(_finite(e))} for policy, e in zip(chunk, found)})
+                table.add(
+                    {policy: {"estimator": estimator.name, **asdict(_finite(e))} for policy, e in zip(chunk, found)}
+                )
                 checkpoints.discard()
             known = table.read()
         return [Estimate(**{k: v for k, v in known[policy].items() if k != "estimator"}) for policy in policies]
@@ -122,7 +126,11 @@ class Logs:
 
 def _finite(estimate: Estimate) -> Estimate:
     numbers = [number for number in (estimate.value, estimate.low, estimate.high) if number is not None]
-    return estimate if np.isfinite(numbers).all() else replace(estimate, value=None, low=None, high=None, note="not finite")
+    return (
+        estimate
+        if np.isfinite(numbers).all()
+        else replace(estimate, value=None, low=None, high=None, note="not finite")
+    )
 
 
 class _Checkpoints:

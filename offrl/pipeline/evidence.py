@@ -25,7 +25,9 @@ def probe_actions(logs: Logs, policies: Sequence[str]) -> np.ndarray:
     for chunk in (missing[start : start + AT_ONCE] for start in range(0, len(missing), AT_ONCE)):
         rows = np.sort(np.random.default_rng(0).permutation(logs.episodes.transitions)[:PROBES])
         loaded = [logs.pool.load(policy) for policy in chunk]
-        table.add(dict(zip(chunk, for_each(loaded, logs.runtime, lambda p, rows=rows: actions_on(p, logs.episodes, rows)))))  # type: ignore[misc]
+        table.add(
+            dict(zip(chunk, for_each(loaded, logs.runtime, lambda p, rows=rows: actions_on(p, logs.episodes, rows))))
+        )  # type: ignore[misc]
     known = table.read()
     return np.stack([known[policy] for policy in policies])
 
@@ -34,19 +36,27 @@ def kernel_distances(strategy: Strategy, actions: np.ndarray) -> np.ndarray:
     return distances(where_policies_disagree(actions) if strategy.probes == "disagreement" else actions)
 
 
-def evidence_for(strategy: Strategy, logs: Logs, policies: Sequence[str], estimates: Sequence[Sequence[Estimate]]) -> Evidence:
+def evidence_for(
+    strategy: Strategy, logs: Logs, policies: Sequence[str], estimates: Sequence[Sequence[Estimate]]
+) -> Evidence:
     """`estimates` holds a list for each estimator."""
     values = np.array([[e.value for e in column] for column in estimates] or [[None] * len(policies)], dtype=float).T
     if estimates and np.isnan(values[:, 0]).all() and not strategy.spends:
-        raise InputError(f"method={strategy.name} can rank none of the policies: {estimates[0][0].note}. Use method=ope ope=fqe.")
+        raise InputError(
+            f"method={strategy.name} can rank none of the policies: {estimates[0][0].note}. Use method=ope ope=fqe."
+        )
     proxy = tuple(column[0].proxy for column in estimates) or (False,)
     if not strategy.uses_kernel:
         return Evidence(values, proxy)
     if len(policies) > MOST_POLICIES:
-        raise InputError(f"The pool has {len(policies):,} policies; method={strategy.name} takes {MOST_POLICIES:,}. Use method=ope.")
+        raise InputError(
+            f"The pool has {len(policies):,} policies; method={strategy.name} takes {MOST_POLICIES:,}. Use method=ope."
+        )
     actions = probe_actions(logs, policies)
     if not (sane := np.isfinite(actions).all((1, 2))).all():
-        raise OffrlError(f"The policy {policies[sane.argmin()]} outputs NaN. Train into another root= with a lower algo.lr.")
+        raise OffrlError(
+            f"The policy {policies[sane.argmin()]} outputs NaN. Train into another root= with a lower algo.lr."
+        )
     return Evidence(values, proxy, kernel_distances(strategy, actions))
 
 
@@ -64,7 +74,9 @@ def paid_draws(study: Study, world: World, policies: Sequence[str], seed: int) -
                 study.episodes.add(played)
                 known.update(played)
             if len(played) < len(missing):
-                raise OffrlError(f"The policy {policies[missing[np.isnan(returns).argmax()][1]]} gave a NaN action online.")
+                raise OffrlError(
+                    f"The policy {policies[missing[np.isnan(returns).argmax()][1]]} gave a NaN action online."
+                )
         return [known[names[key]] for key in keys]
 
     return draw

@@ -34,7 +34,9 @@ def _chosen(job: ExportJob, pool: Pool) -> str:
     if outcome := latest_outcome(pool):
         return outcome["selected"]
     if len({policy.run["id"] for policy in stored}) > 1:
-        raise InputError(f"Nothing has been selected in {pool.name}. Run `offrl select` first, or name one with policy=ID.")
+        raise InputError(
+            f"Nothing has been selected in {pool.name}. Run `offrl select` first, or name one with policy=ID."
+        )
     return stored[0].id
 
 
@@ -55,11 +57,19 @@ def _export_replay(job: ExportJob, pool: Pool) -> Result:
     runtime, stored = Runtime.of(job.device), stored_policies(pool)
     logs, ids = Logs.without(common_holdout(stored), pool, runtime), [policy.id for policy in stored]
     estimates = logs.estimate(logs.estimators(job.ope, reuse=True)[0], ids)
-    ope, returns = np.array([estimate.value for estimate in estimates], dtype=float), World(pool, runtime).returns(ids, job.episodes)
+    ope, returns = (
+        np.array([estimate.value for estimate in estimates], dtype=float),
+        World(pool, runtime).returns(ids, job.episodes),
+    )
     if np.isnan(ope).all():
         raise InputError(f"The estimator can score none of the policies: {estimates[0].note}. Use ope=fqe.")
     acts, out = np.isfinite(returns).all(1), out_folder(job, "export", pool)
-    arrays = {"names": np.array(ids), "ope": np.nan_to_num(ope, nan=np.nanmin(ope)), "actions": probe_actions(logs, ids), "returns": returns}
+    arrays = {
+        "names": np.array(ids),
+        "ope": np.nan_to_num(ope, nan=np.nanmin(ope)),
+        "actions": probe_actions(logs, ids),
+        "returns": returns,
+    }
     with staged(out / "pool.npz") as temporary, temporary.open("wb") as file:
         np.savez(file, proxy=estimates[0].proxy, **{name: array[acts] for name, array in arrays.items()})  # type: ignore[arg-type]
     return write_result(out, job, {"format": "replay", "policies": int(acts.sum()), "path": out / "pool.npz"}, pool)

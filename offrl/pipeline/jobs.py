@@ -83,7 +83,9 @@ class SelectJob(Training, Choosing):
     holdout: Annotated[float, Field(ge=0, lt=1)] | None = option(
         None, "share of episodes kept for scoring the winner; by default 0.2 without a simulator"
     )
-    truth: Literal["auto", "full", "none", True, False] = option("auto", "full also trains what regret needs; none skips it")
+    truth: Literal["auto", "full", "none", True, False] = option(
+        "auto", "full also trains what regret needs; none skips it"
+    )
     truth_episodes: Count | None = option(None, "per policy; by default 100, or 20 on long tasks")
     replay: str | None = option(None, "an .npz of policies made elsewhere, instead of a pool")
     trials: Annotated[int, Field(ge=1, le=MOST_TRIALS)] = option(1, "repeats of the online selection")

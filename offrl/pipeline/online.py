@@ -58,7 +58,10 @@ def play(
     count, results = len(evidence), list[Trial]()
     ranked = ~np.isnan(evidence.estimates[:, 0]) | strategy.spends
     together = max(1, SEARCHES_BYTES // (4096 * (subset or count) ** 2))
-    with threadpool_limits(1 if (subset or count) < 500 else None, "blas"), progress(trials * budget, strategy.name, "episode") as bar:
+    with (
+        threadpool_limits(1 if (subset or count) < 500 else None, "blas"),
+        progress(trials * budget, strategy.name, "episode") as bar,
+    ):
         for first in range(0, trials, together):
             running = []
             for number in range(first, min(first + together, trials)):
@@ -76,7 +79,9 @@ def play(
     return results
 
 
-def _advance(running: list[tuple[Trial, Search, np.ndarray]], draw: Draw, budget: int, tick: Callable[[int], object]) -> None:
+def _advance(
+    running: list[tuple[Trial, Search, np.ndarray]], draw: Draw, budget: int, tick: Callable[[int], object]
+) -> None:
     while running:
         wanted = [search.propose(budget - search.spent) if search.spent < budget else [] for _, search, _ in running]
         keys = [

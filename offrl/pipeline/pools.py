@@ -42,7 +42,9 @@ def find_pool(job: Job) -> Pool:
             raise InputError(f"pool={job.pool} is not in {root}. {suggest(name, folders)}")
         return Pool.open(folders[name])
     if not folders:
-        raise InputError(f"{root} holds no pool. Make one, as in `offrl train env=sepsis algo=bc`, or give another root=.")
+        raise InputError(
+            f"{root} holds no pool. Make one, as in `offrl train env=sepsis algo=bc`, or give another root=."
+        )
     if len(folders) > 1:
         raise InputError(f"{root} holds several pools: {', '.join(folders)}. Choose one with pool=NAME or env=.")
     return Pool.open(*folders.values())

@@ -32,7 +32,9 @@ class Replay:
         return digest(self.names, self.ope, self.actions, self.returns)
 
     def draw(self, seed: int) -> Draw:
-        return lambda keys: [self.returns[key[1], derive_seed("replay", seed, *key) % self.returns.shape[1]] for key in keys]
+        return lambda keys: [
+            self.returns[key[1], derive_seed("replay", seed, *key) % self.returns.shape[1]] for key in keys
+        ]
 
 
 def read_replay(path: Path) -> Replay:
@@ -54,8 +56,12 @@ def read_replay(path: Path) -> Replay:
             raise InputError(f"{path}: {name} has shape {array.shape}. Make it {SHAPES[name]}, with K = {count} names.")
         if name != "names" and (array.dtype.kind not in "biuf" or not np.isfinite(array).all()):
             row = 0 if array.dtype.kind not in "biuf" else np.argwhere(~np.isfinite(array))[0, 0]
-            raise InputError(f"{path}: {name} holds NaN, infinity or text in row {row}. Correct it, or drop that policy.")
+            raise InputError(
+                f"{path}: {name} holds NaN, infinity or text in row {row}. Correct it, or drop that policy."
+            )
     ope = arrays["ope"].reshape(count, -1).astype(float)
     proxy = tuple(np.resize(arrays.get("proxy", False), ope.shape[1]).astype(bool).tolist())
-    names = [name.decode(errors="replace") if isinstance(name, bytes) else str(name) for name in arrays["names"].tolist()]
+    names = [
+        name.decode(errors="replace") if isinstance(name, bytes) else str(name) for name in arrays["names"].tolist()
+    ]
     return Replay(names, ope, np.atleast_3d(arrays["actions"]), arrays["returns"].astype(float), proxy)

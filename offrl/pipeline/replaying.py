@@ -17,7 +17,9 @@ from offrl.select.base import Evidence, Strategy
 
 
 def replay_evidence(strategy: Strategy, replay: Replay) -> Evidence:
-    return Evidence(replay.ope, replay.proxy, kernel_distances(strategy, replay.actions) if strategy.uses_kernel else None)
+    return Evidence(
+        replay.ope, replay.proxy, kernel_distances(strategy, replay.actions) if strategy.uses_kernel else None
+    )
 
 
 def select_from_replay(job: SelectJob) -> Result:
@@ -29,7 +31,9 @@ def select_from_replay(job: SelectJob) -> Result:
     replay, verdicts = read_replay(path), []
     check_subset(job, len(replay.names))
     if unfit := [method.name for method in methods if not isinstance(method, Strategy) or method.estimator]:
-        raise InputError(f"method={unfit[0]} needs logs and learners, which a replay file lacks. Use method=ope or aops.")
+        raise InputError(
+            f"method={unfit[0]} needs logs and learners, which a replay file lacks. Use method=ope or aops."
+        )
     estimates: list[Estimate | None] = [Estimate(float(value), proxy=replay.proxy[0]) for value in replay.ope[:, 0]]
     for method in methods:
         assert isinstance(method, Strategy)
@@ -37,7 +41,9 @@ def select_from_replay(job: SelectJob) -> Result:
         trials = play(method, evidence, replay.draw(job.seed), budget, job.seed, job.trials, job.subset, job.confirm)
         verdicts.append(Verdicts(method.name, trials, "ope", estimates, explain(method, trials[0], basis)))
     first = verdicts[0]
-    assessment = online_assessment(first.trials[0]) or Assessment("selection_biased", estimates[first.winner] or Estimate(None))
+    assessment = online_assessment(first.trials[0]) or Assessment(
+        "selection_biased", estimates[first.winner] or Estimate(None)
+    )
     selection = Selection(replay.names, replay.names, verdicts, budget, assessment, truth=replay.truth)
     result = selection.result()
     result |= floor_report(methods, result)

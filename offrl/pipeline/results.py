@@ -33,7 +33,13 @@ def plain(value: Any) -> Any:
         return plain(value.tolist())
     if isinstance(value, float):
         return value if math.isfinite(value) else None
-    return value if value is None or isinstance(value, str | int) else str(value) if isinstance(value, Path) else type(value).__name__
+    return (
+        value
+        if value is None or isinstance(value, str | int)
+        else str(value)
+        if isinstance(value, Path)
+        else type(value).__name__
+    )
 
 
 def check_writable(job: Job) -> None:
@@ -44,7 +50,9 @@ def check_writable(job: Job) -> None:
         if not nearest.is_dir():
             raise InputError(f"{key}={given} cannot be a folder, because {nearest} is a file. Give another {key}=.")
         if key == "out" and not os.access(nearest, os.W_OK):
-            raise InputError(f"{nearest} is read-only. Give another {'out' if given else 'root'}=, or allow writing there.")
+            raise InputError(
+                f"{nearest} is read-only. Give another {'out' if given else 'root'}=, or allow writing there."
+            )
 
 
 def new_folder(parent: Path, command: str) -> Path:
@@ -80,10 +88,20 @@ def normalised(pool: Pool, value: float | None) -> float | None:
 def write_result(out: Path, job: Job, result: Result, pool: Pool | None, resolved: Result | None = None) -> Result:
     """result.json comes last, so that its presence means that the command finished."""
     result = plain(result | ({"data": data_label(pool)} if pool else {}) | {"out": out})
-    _versions.update({name: version(name) for name in PACKAGES if name not in _versions}, python=platform.python_version())
-    provenance = {"versions": _versions, "data_hash": result.get("data", {}).get("data_hash"), "time": time.strftime("%FT%T%z")}
+    _versions.update(
+        {name: version(name) for name in PACKAGES if name not in _versions}, python=platform.python_version()
+    )
+    provenance = {
+        "versions": _versions,
+        "data_hash": result.get("data", {}).get("data_hash"),
+        "time": time.strftime("%FT%T%z"),
+    }
     config = {field.alias or name: getattr(job, name) for name, field in type(job).model_fields.items()}
-    for name, content in (("config", config | {"resolved": resolved or {}}), ("provenance", provenance), ("result", result)):
+    for name, content in (
+        ("config", config | {"resolved": resolved or {}}),
+        ("provenance", provenance),
+        ("result", result),
+    ):
         write_whole(out / f"{name}.json", json.dumps(plain(content), indent=1, ensure_ascii=False) + "\n")
     return result
 
@@ -95,7 +113,13 @@ def write_selection(out: Path, selection: Selection, result: Result) -> Result:
     from offrl.report.tables import regret_table
 
     result = plain(result)
-    write_whole(out / "regret.csv", regret_table({method.name: selection.regrets(method) for method in selection.methods}))
+    write_whole(
+        out / "regret.csv", regret_table({method.name: selection.regrets(method) for method in selection.methods})
+    )
     write_whole(out / "regret.png", plot := regret_plot(result))
     write_whole(out / "report.html", study_page(result, plot))
-    return result | {"regret_csv": str(out / "regret.csv"), "regret_plot": str(out / "regret.png"), "report": str(out / "report.html")}
+    return result | {
+        "regret_csv": str(out / "regret.csv"),
+        "regret_plot": str(out / "regret.png"),
+        "report": str(out / "report.html"),
+    }

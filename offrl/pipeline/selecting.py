@@ -48,7 +48,9 @@ def budget_of(job: SelectJob, methods: Sequence[Method], online: bool) -> int:
             "run the episodes yourself with `offrl ask`, or use budget=0."
         )
     if job.confirm > budget:
-        raise InputError(f"confirm={job.confirm} is more than budget={budget}. Raise the budget, or confirm with fewer.")
+        raise InputError(
+            f"confirm={job.confirm} is more than budget={budget}. Raise the budget, or confirm with fewer."
+        )
     return budget
 
 
@@ -80,12 +82,18 @@ def stored_policies(pool: Pool) -> list[Stored]:
         return policies
     if pool.runs.read():
         raise InputError(f"Every run in {pool.folder} diverged. Train again with a lower algo.lr.")
-    raise InputError(f"{pool.folder} holds no policies. Run `offrl train` with the same env= options first, or `offrl run`.")
+    raise InputError(
+        f"{pool.folder} holds no policies. Run `offrl train` with the same env= options first, or `offrl run`."
+    )
 
 
 def label_of(stored: Stored) -> str:
     run = stored.run
-    return run["label"] + (f", seed {run['seed']}" if run["seed"] else "") + (f", step {stored.step:,}" if len(run["snapshots"]) > 1 else "")
+    return (
+        run["label"]
+        + (f", seed {run['seed']}" if run["seed"] else "")
+        + (f", step {stored.step:,}" if len(run["snapshots"]) > 1 else "")
+    )
 
 
 class Selector:
@@ -115,9 +123,13 @@ class Selector:
         self.splitter, self.world = Splitter(self.logs, job.seed), World(pool, self.runtime)
         if self.trains:
             self.candidates = candidates_of(job, self.logs.episodes, self.runtime)
-        self.splits = [split for method in self.splitting for split in self.splitter.splits(method)[: method.first_round()]]
+        self.splits = [
+            split for method in self.splitting for split in self.splitter.splits(method)[: method.first_round()]
+        ]
         if self.splitting and (job.subset or job.trials > 1):
-            raise InputError(f"method={self.splitting[0].name} takes no trials= or subset=. Repeat it with --multirun seed=...")
+            raise InputError(
+                f"method={self.splitting[0].name} takes no trials= or subset=. Repeat it with --multirun seed=..."
+            )
         self._given: list[Estimator] = []
         self.estimators = {method.name: self._estimators(method) for method in self.methods}
 
@@ -128,20 +140,28 @@ class Selector:
             self._given = self.logs.estimators(self.job.ope, self.job.more_ope, reuse=not self.trains)
         estimators = [self.logs.estimator(method.estimator)] if method.estimator else self._given
         if self.trains and estimators[0].needs_critic and not any(c.learner.has_critic for c in self.candidates):
-            raise InputError(f"{estimators[0].name} reads a learner's own critic, which no candidate has. Use method=ope ope=fqe.")
+            raise InputError(
+                f"{estimators[0].name} reads a learner's own critic, which no candidate has. Use method=ope ope=fqe."
+            )
         if isinstance(method, SplitMethod) and method.rank_by in ("low", "high"):
             estimators[0].bootstrapped()
         return estimators if method.uses_all_estimators else estimators[:1]
 
     def _full_runs(self, candidates: Sequence[Candidate]) -> list[Run]:
-        return [Run(self.pool.name, c, self.job.seed, self.runtime.precision, self.logs.visible, False, self.holdout) for c in candidates]
+        return [
+            Run(self.pool.name, c, self.job.seed, self.runtime.precision, self.logs.visible, False, self.holdout)
+            for c in candidates
+        ]
 
     def _say_plan(self) -> None:
         reserved = len(self.pool.episodes) - len(self.logs.episodes)
         steps = [f"reserve {reserved:,} of {len(self.pool.episodes):,} episodes"] if reserved else []
         splits = len({split.train.tobytes() for split in self.splits})
         steps.append(f"train {len(self.candidates):,} candidates" + (f" on each of {splits} splits" if splits else ""))
-        steps.append(f"choose by {', '.join(m.name for m in self.methods)}" + (f" with {self.budget} online episodes" * bool(self.budget)))
+        steps.append(
+            f"choose by {', '.join(m.name for m in self.methods)}"
+            + (f" with {self.budget} online episodes" * bool(self.budget))
+        )
         steps += ["retrain the winner"] * bool(splits) + ["score it on the reserved episodes"] * bool(reserved)
         say(f"Plan: {'; '.join(steps)}.")
 
@@ -153,7 +173,9 @@ class Selector:
         if self.trains:
             share = my_share(self.job, self.candidates)
             for method in self.splitting if share else []:
-                first_round = method.model_copy(update={"repeats": method.first_round()}) if method.repeats == "auto" else method
+                first_round = (
+                    method.model_copy(update={"repeats": method.first_round()}) if method.repeats == "auto" else method
+                )
                 if not self.estimators[method.name][0].compares:
                     self.splitter.score(first_round, share, self.estimators[method.name][0])
             records = train_runs(self.pool, self._full_runs(share), self.runtime) if self._trains_all() else []
@@ -195,10 +217,14 @@ class Selector:
                 found |= {c: final.id for c in turn if (final := next(snapshots_of(records[c]), None))}
         self.stored = [stored for c in sorted(records) for stored in snapshots_of(records[c])]
         if not self.stored or not all(leaders.values()):
-            raise OffrlError("Every candidate diverged or could not be scored. Try a lower algo.lr, or other candidates.")
+            raise OffrlError(
+                "Every candidate diverged or could not be scored. Try a lower algo.lr, or other candidates."
+            )
         return scores, leaders, complete or len(records) == len(runs)
 
-    def _play(self, strategy: Strategy, ids: list[str], estimates: Sequence[Sequence[Estimate]], budget: int) -> list[Trial]:
+    def _play(
+        self, strategy: Strategy, ids: list[str], estimates: Sequence[Sequence[Estimate]], budget: int
+    ) -> list[Trial]:
         job, evidence = self.job, evidence_for(strategy, self.logs, ids, estimates)
         draw = paid_draws(self.study, self.world, ids, job.seed)
         return play(strategy, evidence, draw, budget, job.seed, job.trials, job.subset, job.confirm)
@@ -208,7 +234,10 @@ class Selector:
         estimates = [self.logs.estimate(estimator, ids) for estimator in estimators]
         if estimates and (unranked := [estimate for estimate in estimates[0] if estimate.value is None]):
             say(f"{estimators[0].name} gives no score to {len(unranked)} of {len(ids)} policies: {unranked[0].note}.")
-        trials, names = self._play(strategy, ids, estimates, self.budget), " and ".join(e.name for e in estimators) or None
+        trials, names = (
+            self._play(strategy, ids, estimates, self.budget),
+            " and ".join(e.name for e in estimators) or None,
+        )
         shown: Any = estimates[0] if estimates else [None] * len(ids)
         return Verdicts(strategy.name, trials, names, shown, explain(strategy, trials[0], names))
 
@@ -230,15 +259,30 @@ class Selector:
             strategy, scores = build("method", ONLINE_DEFAULT), [Estimate(score[c], proxy=True) for c in leaders]
             among = self._play(strategy, list(leaders.values()), [scores], self.budget)[0]
             episodes = [(int(positions[policy]), value) for policy, value in among.episodes]
-            trial = replace(among, choices=positions[among.choices].tolist(), episodes=episodes, policies=positions, rivals=np.arange(len(ids)))
-            why = f"The {len(leaders)} best of {len(self.candidates):,} candidates were retrained. " + explain(strategy, among, "their scores")
+            trial = replace(
+                among,
+                choices=positions[among.choices].tolist(),
+                episodes=episodes,
+                policies=positions,
+                rivals=np.arange(len(ids)),
+            )
+            why = f"The {len(leaders)} best of {len(self.candidates):,} candidates were retrained. " + explain(
+                strategy, among, "their scores"
+            )
         by_run = {run.id: estimate for run, estimate in zip(self._full_runs(self.candidates), summary)}
         rows = [
-            {"label": self.candidates[c].label, "family": self.candidates[c].family, "score": score[c], "scores": found.scores[c]}
+            {
+                "label": self.candidates[c].label,
+                "family": self.candidates[c].family,
+                "score": score[c],
+                "scores": found.scores[c],
+            }
             | {"estimate": summary[c].value, "ess": summary[c].ess}
             for c in method.ranking(found.scores)
         ]
-        return Verdicts(method.name, [trial], estimator.name, [by_run[stored.run["id"]] for stored in self.stored], why, rows)
+        return Verdicts(
+            method.name, [trial], estimator.name, [by_run[stored.run["id"]] for stored in self.stored], why, rows
+        )
 
     def run(self) -> Result:
         job, pool = self.job, self.pool
@@ -246,16 +290,22 @@ class Selector:
         ids = [stored.id for stored in self.stored]
         check_subset(job, len(ids))
         plan = {
-            "policies": ids if complete and len(self.splitting) < len(self.methods) else [list(found.values()) for found in leaders.values()],
+            "policies": ids
+            if complete and len(self.splitting) < len(self.methods)
+            else [list(found.values()) for found in leaders.values()],
             "methods": [config_of(method) for method in self.methods],
-            "estimators": {name: [config_of(estimator) for estimator in found] for name, found in self.estimators.items()},
+            "estimators": {
+                name: [config_of(estimator) for estimator in found] for name, found in self.estimators.items()
+            },
             "budget": self.budget,
             **job.model_dump(include={"seed", "trials", "subset", "confirm"}),
         }
         self.study = Study(pool.folder / "studies" / work_id(self.methods[0].name, plan))
         self.study.freeze(plan)
         verdicts = [
-            self._by_splits(m, ids, scores[m.name], leaders[m.name]) if isinstance(m, SplitMethod) else self._by_strategy(m, ids)  # type: ignore[arg-type]
+            self._by_splits(m, ids, scores[m.name], leaders[m.name])
+            if isinstance(m, SplitMethod)
+            else self._by_strategy(m, ids)  # type: ignore[arg-type]
             for m in self.methods
         ]
         first = verdicts[0]
@@ -264,13 +314,18 @@ class Selector:
             assessment = holdout_assessment(pool, self.runtime, self.holdout, ids[first.winner])
         assessment = assessment or Assessment("selection_biased", first.estimates[first.winner] or Estimate(None))
         path, labels = str(pool.policy_path(ids[first.winner])), [label_of(stored) for stored in self.stored]
-        selection = Selection(ids, labels, verdicts, self.budget, assessment, path, behaviour_of(pool.episodes), complete=complete)
+        selection = Selection(
+            ids, labels, verdicts, self.budget, assessment, path, behaviour_of(pool.episodes), complete=complete
+        )
         if self._wants_truth():  # only now that every choice is made
             selection.truth, selection.truth_error = self.world.truth(ids, job.truth_episodes)
         result = selection.result()
         result |= floor_report(self.methods, result) | {"study": self.study.name, "data": data_label(pool)}
         estimate = None if result["proxy"] else result["estimate"]
-        result |= {"normalised_score": normalised(pool, result["true_value"]), "normalised_estimate": normalised(pool, estimate)}
+        result |= {
+            "normalised_score": normalised(pool, result["true_value"]),
+            "normalised_estimate": normalised(pool, estimate),
+        }
         out: Path = out_folder(job, "run" if isinstance(job, RunJob) else "select", pool)
         result = write_selection(out, selection, result)
         self.study.conclude(result)

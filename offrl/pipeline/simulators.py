@@ -38,7 +38,9 @@ def fitted_to(episodes: Episodes, spaces: Spaces, place: str) -> Episodes:
     if spec.obs_dim != spaces.obs_dim:
         raise InputError(f"{place} gives {spaces.obs_dim} observations, but the logs have {spec.obs_dim}. {remedy}")
     if spaces.choices is not None:
-        if spec.labels is None or any(not isinstance(label, int) or label not in spaces.choices for label in spec.labels):
+        if spec.labels is None or any(
+            not isinstance(label, int) or label not in spaces.choices for label in spec.labels
+        ):
             raise InputError(f"{place} takes the actions {spaces.choices}, but the logs hold others. {remedy}")
         return episodes
     assert spaces.low is not None and spaces.high is not None

@@ -52,7 +52,11 @@ class Source(Component):
 
 
 def attach(
-    log: Log, simulator: Description | None, horizon: int | None = None, discount: float = 1.0, discrete: bool | None = None
+    log: Log,
+    simulator: Description | None,
+    horizon: int | None = None,
+    discount: float = 1.0,
+    discrete: bool | None = None,
 ) -> Episodes:
     if simulator is None:
         return assemble(log, horizon, discount, discrete)
@@ -74,7 +78,9 @@ def recorded_simulator(log: Log) -> Description | None:
 
     if log.gym_id in gymnasium.registry:
         return gym_simulator(log.gym_id or "", log.gym_options)
-    log.notes.append(f"The recorded simulator {log.gym_id} is not registered. Attach it with env.gym_id=MODULE:{log.gym_id}.")
+    log.notes.append(
+        f"The recorded simulator {log.gym_id} is not registered. Attach it with env.gym_id=MODULE:{log.gym_id}."
+    )
     return None
 
 
@@ -137,7 +143,10 @@ class D4RL(Source):
             name, log = dataset.name, read_d4rl(dataset, self.url)
             if self.name != name:
                 log.notes.append(f"{self.name} means {name}.")
-        log.score_range, simulator = ROBOTS[dataset.robot].score_range, {"kind": "robot", "robot": dataset.robot, "physics": "d4rl"}
+        log.score_range, simulator = (
+            ROBOTS[dataset.robot].score_range,
+            {"kind": "robot", "robot": dataset.robot, "physics": "d4rl"},
+        )
         return Task(name, self.source, attach(log, simulator), log, simulator)
 
     def collect(self, root: Path) -> Path:
@@ -195,7 +204,9 @@ class File(Source):
         else:
             raise InputError("env=file needs a path. Add env.path=logs.csv.")
         simulator = gym_simulator(self.gym_id) if self.gym_id else recorded_simulator(log) if log.gym_id else None
-        episodes = attach(log, simulator, self.horizon, self.discount, self.action_type and self.action_type == "discrete")
+        episodes = attach(
+            log, simulator, self.horizon, self.discount, self.action_type and self.action_type == "discrete"
+        )
         if self.horizon and episodes.spec.horizon > self.horizon:
             raise InputError(
                 f"env.horizon={self.horizon}, but {log.origin} marks an episode of {episodes.spec.horizon} steps. "

@@ -55,9 +55,13 @@ class Splitter:
             entrants, these = np.flatnonzero(going_on), splits[scores.shape[1] :][:more]
             for split, policies in zip(these, self.policies([candidates[c] for c in entrants], these)):
                 trained = {c: policy for c, policy in zip(entrants, policies) if policy}
-                found = dict(zip(trained, self.logs.estimate(estimator, list(trained.values()), split.validation, intervals)))
+                found = dict(
+                    zip(trained, self.logs.estimate(estimator, list(trained.values()), split.validation, intervals))
+                )
                 column = [found.get(c) for c in range(len(candidates))]
-                scores = np.column_stack([scores, [split_score(estimate, method.rank_by, returns) for estimate in column]])
+                scores = np.column_stack(
+                    [scores, [split_score(estimate, method.rank_by, returns) for estimate in column]]
+                )
                 for history, estimate in zip(estimates, column):
                     history.append(estimate)
 

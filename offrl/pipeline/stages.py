@@ -28,7 +28,10 @@ Curves = dict[str, dict[str, np.ndarray]]
 def planned_runs(job: TrainJob, pool: Pool, runtime: Runtime) -> list[Run]:
     if job.tensorboard:
         _summary_writer()
-    return [Run(pool.name, c, job.seed, runtime.precision) for c in my_share(job, candidates_of(job, pool.episodes, runtime))]
+    return [
+        Run(pool.name, c, job.seed, runtime.precision)
+        for c in my_share(job, candidates_of(job, pool.episodes, runtime))
+    ]
 
 
 def curves_of(pool: Pool, run_ids: Sequence[str]) -> Curves:
@@ -42,7 +45,13 @@ def curves_of(pool: Pool, run_ids: Sequence[str]) -> Curves:
 
 def train_result(job: TrainJob, pool: Pool, runs: list[Run], records: list[Record], plot: bool = True) -> Result:
     policies = [
-        {"id": (name := policy_id(run["id"], step)), "path": pool.policy_path(name), "status": run["status"], "step": step, "label": run["label"]}
+        {
+            "id": (name := policy_id(run["id"], step)),
+            "path": pool.policy_path(name),
+            "status": run["status"],
+            "step": step,
+            "label": run["label"],
+        }
         for run in records
         for step in run["snapshots"]
     ]
@@ -52,7 +61,10 @@ def train_result(job: TrainJob, pool: Pool, runs: list[Run], records: list[Recor
     updates = [run["members"] * run["steps"] for run in populations]
     seconds = sum(count / run["updates_per_second"] for count, run in zip(updates, populations))
     result = {
-        "policies": [policy | ({} if policy["status"] == "ok" or policy["path"].exists() else {"path": None}) for policy in policies],
+        "policies": [
+            policy | ({} if policy["status"] == "ok" or policy["path"].exists() else {"path": None})
+            for policy in policies
+        ],
         "updates_per_second": sum(updates) / seconds if seconds else 0.0,
         "resumed_from": min(run["resumed_from"] for run in records),
         "members": max(run["members"] for run in records),

@@ -47,7 +47,9 @@ class Run:
     def population_key(self) -> str:
         """Runs with the same key can train together."""
         c = self.candidate
-        return json.dumps([self.pool_name, str(c.learner), c.settings.shared(), c.steps, c.snapshots, self.precision, self.on_split])
+        return json.dumps(
+            [self.pool_name, str(c.learner), c.settings.shared(), c.steps, c.snapshots, self.precision, self.on_split]
+        )
 
     def member(self) -> Member:
         return Member(self.candidate.settings, self.seed, self.episodes)
@@ -116,7 +118,9 @@ def _say_plan(missing: list[Run], done: int, populations: int, runtime: Runtime)
     candidates = {run.candidate.label: run.candidate for run in missing}
     first, steps = missing[0].candidate, sorted({c.steps for c in candidates.values() if c.learner.iterative})
     what = first.label if len(candidates) == 1 else f"{len(candidates):,} candidates"
-    length = "" if not steps else f", {steps[0]:,} steps" if len(steps) == 1 else f", {steps[0]:,} to {steps[-1]:,} steps"
+    length = (
+        "" if not steps else f", {steps[0]:,} steps" if len(steps) == 1 else f", {steps[0]:,} to {steps[-1]:,} steps"
+    )
     if first.paper_steps:
         length += f" (the default on a CPU; the paper's is {first.paper_steps:,})"
     say(
@@ -164,7 +168,9 @@ def _train_population(pool: Pool, runs: list[Run], runtime: Runtime) -> None:
 
 def _publish(pool: Pool, runs: list[Run], outcome: Outcome) -> None:
     if outcome.curves and not runs[0].on_split:
-        curves = {f"{run.id}/{name}": values[m] for m, run in enumerate(runs) for name, values in outcome.curves.items()}
+        curves = {
+            f"{run.id}/{name}": values[m] for m, run in enumerate(runs) for name, values in outcome.curves.items()
+        }
         pool.curves.add(curves | {f"{run.id}/step": np.array(outcome.curve_steps) for run in runs})
     records = {
         run.id: {

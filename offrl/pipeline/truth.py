@@ -37,7 +37,9 @@ class World:
         for positions, stacked in stack_alike((self._loaded[policy] for policy in policies), most):
             for start in range(0, seeds.shape[1], EPISODES_AT_ONCE):
                 columns = slice(start, start + EPISODES_AT_ONCE)
-                returns[positions, columns] = roll_out(stacked.to(self.runtime.device), self.simulator, seeds[positions, columns])
+                returns[positions, columns] = roll_out(
+                    stacked.to(self.runtime.device), self.simulator, seeds[positions, columns]
+                )
         return returns
 
     def returns(self, policies: Sequence[str], episodes: int) -> np.ndarray:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 
-import torch
 from torch import Tensor
 
 from offrl.nn.gaussian import squashed_sample
@@ -82,5 +81,3 @@ class BCQPolicy(ContinuousPolicy):
         actions = generate(lambda *x: self.run("decoder", *x), repeated, latent)
         actions = perturb(lambda *x: self.run("perturbation", *x), repeated, actions, self.tensors["phi"])
         return self.best(repeated, actions), state
-
-

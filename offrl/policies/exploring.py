@@ -15,7 +15,9 @@ def explore(spec: Spec, action: Tensor, noise: Tensor, scale: float, random_shar
     """
     coin, uniform = torch.special.ndtr(noise[..., :1]), torch.special.ndtr(noise[..., 1:])
     if spec.discrete:
-        return torch.where(coin < random_share, (uniform * spec.action_width).long().clamp(max=spec.action_width - 1), action)
+        return torch.where(
+            coin < random_share, (uniform * spec.action_width).long().clamp(max=spec.action_width - 1), action
+        )
     return torch.where(coin < random_share, 2 * uniform - 1, (action + scale * noise[..., 1:]).clamp(-1, 1))
 
 

@@ -29,5 +29,7 @@ def uniform_policy(spec: Spec, low: np.ndarray | None = None, high: np.ndarray |
         origin, chances = torch.zeros(1, 1, spec.obs_dim), torch.full((1, 1, spec.action_width), 1 / spec.action_width)
         tensors = {"keys": origin, "obs_mean": origin, "obs_scale": origin + 1, "probabilities": chances}
         return TablePolicy(spec, {"greedy": False}, tensors)
-    bounds = torch.tensor(np.array([spec.low, spec.high] if low is None else [low, high]), dtype=torch.float32)[:, None, None]
+    bounds = torch.tensor(np.array([spec.low, spec.high] if low is None else [low, high]), dtype=torch.float32)[
+        :, None, None
+    ]
     return UniformPolicy(spec, {}, {"action_centre": bounds.mean(0), "action_radius": (bounds[1] - bounds[0]) / 2})

@@ -33,7 +33,9 @@ def panels_plot(x: Sequence[float], panels: Mapping[str, Mapping[str, np.ndarray
     rows = -(-len(panels) // columns)
     figure = Figure((7.5, 4) if len(panels) == 1 else (3.4 * columns, 0.5 + 2.7 * rows))
     for index, (title, lines) in enumerate(panels.items()):
-        axes = figure.add_subplot(rows, columns, index + 1, title=title, xlabel=xlabel, ylabel=ylabel if index % columns == 0 else "")
+        axes = figure.add_subplot(
+            rows, columns, index + 1, title=title, xlabel=xlabel, ylabel=ylabel if index % columns == 0 else ""
+        )
         for name, values in lines.items():
             band(axes, x, values.mean(0), _error(values), name)
     figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=6)

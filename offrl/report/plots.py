@@ -56,26 +56,42 @@ def band(axes: Any, x: Any, mean: Any, error: Any, label: str, floor: float = -n
 def regret_plot(result: Result) -> Figure:
     figure, methods = Figure((7.5, 4.2)), result["methods"]
     axes, trials = figure.subplots(), methods[result["method"]]["trials"]
-    spread = f"mean of {trials:,} trials ± 1 standard error" if trials > 1 else "one trial ± 1 standard error of the true values"
+    spread = (
+        f"mean of {trials:,} trials ± 1 standard error"
+        if trials > 1
+        else "one trial ± 1 standard error of the true values"
+    )
     if result["regret"] is None:
         rows = [r for r in result["candidates"] or result["policies"] if r["estimate"] is not None]
-        key = "score" if result["candidates"] else "posterior_mean" if rows and rows[0]["posterior_mean"] is not None else "estimate"
+        key = (
+            "score"
+            if result["candidates"]
+            else "posterior_mean"
+            if rows and rows[0]["posterior_mean"] is not None
+            else "estimate"
+        )
         rows = sorted(rows, key=lambda row: -row[key])[:MOST_BARS][::-1]
         axes.plot([row[key] for row in rows], range(len(rows)), "o")
         axes.set_yticks(range(len(rows)), [_short(row["label"]) for row in rows], fontsize=8)
-        axes.set_xlabel(key.replace("_", " ") + " (proxy)" * (result["estimates_are_proxies"] and key != "posterior_mean"))
+        axes.set_xlabel(
+            key.replace("_", " ") + " (proxy)" * (result["estimates_are_proxies"] and key != "posterior_mean")
+        )
         figure.suptitle("The leaders. Regret is unknown without every true value.", fontsize=11)
     elif result["budget"]:
         for name, method in methods.items():
             band(axes, range(result["budget"] + 1), method["regret_curve"], method["regret_error"], name, floor=0)
-        axes.set(xlabel="online episodes", ylabel="simple regret", xlim=(0, result["budget"]), title=spread.capitalize())
+        axes.set(
+            xlabel="online episodes", ylabel="simple regret", xlim=(0, result["budget"]), title=spread.capitalize()
+        )
         axes.set_ylim(bottom=-0.02 * axes.get_ylim()[1])
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
         axes.legend(ncols=1 + len(methods) // 6)
     else:
         regrets, errors = ([method[key][-1] for method in methods.values()] for key in ("regret_curve", "regret_error"))
         axes.bar_label(axes.barh(list(methods), regrets, 0.5, xerr=errors, color=COLOURS[0]), fmt="%.3g", padding=4)
-        axes.set(xlabel="simple regret with no online episode", title=spread.capitalize(), ylim=(len(methods) + 0.5, -1.5))
+        axes.set(
+            xlabel="simple regret with no online episode", title=spread.capitalize(), ylim=(len(methods) + 0.5, -1.5)
+        )
         axes.set_xlim(left=0)
     return figure
 
@@ -83,7 +99,11 @@ def regret_plot(result: Result) -> Figure:
 @png
 def truth_plot(result: Result) -> Figure:
     figure = Figure((7.5, 3.6))
-    shown = [(key, name) for key, name in (("estimate", "offline estimate"), ("posterior_mean", "estimate after the episodes")) if any(row[key] is not None for row in result["policies"])]
+    shown = [
+        (key, name)
+        for key, name in (("estimate", "offline estimate"), ("posterior_mean", "estimate after the episodes"))
+        if any(row[key] is not None for row in result["policies"])
+    ]
     for axes, (key, name) in zip(figure.subplots(1, len(shown), squeeze=False, sharey=True)[0], shown):
         rows = [row for row in result["policies"] if None not in (row[key], row["true_value"])]
         axes.plot([row[key] for row in rows], [row["true_value"] for row in rows], "o", alpha=0.55, markersize=5)
@@ -128,5 +148,7 @@ def curves_plot(curves: dict[str, dict[str, np.ndarray]], labels: dict[str, str]
             (lines[labels[run]],) = axes.plot(found["step"], values, "-", color=colour, linewidth=1, alpha=0.8)
         axes.xaxis.set_major_locator(MaxNLocator(4))
     if len(settings) <= len(COLOURS):
-        figure.legend(lines.values(), [_short(label, 40) for label in lines], loc="outside lower center", ncols=2, fontsize=8)
+        figure.legend(
+            lines.values(), [_short(label, 40) for label in lines], loc="outside lower center", ncols=2, fontsize=8
+        )
     return figure

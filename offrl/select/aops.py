@@ -126,13 +126,22 @@ class GPSearch(ActiveSearch):
 
     def fit(self, seen: Observations) -> tuple[np.ndarray, np.ndarray]:
         found = scipy.optimize.minimize(
-            self.objective, self.free, (seen,), "L-BFGS-B", jac=True, bounds=BOUNDS[: len(self.free)], options={"ftol": 1e-7}
+            self.objective,
+            self.free,
+            (seen,),
+            "L-BFGS-B",
+            jac=True,
+            bounds=BOUNDS[: len(self.free)],
+            options={"ftol": 1e-7},
         )
         self.free, self.posterior = found.x, Posterior(self.hyper(found.x), self.distances, seen)
         return self.posterior.mean, np.sqrt(self.posterior.variance)
 
     def spread(self) -> np.ndarray:
-        return np.random.default_rng(0).standard_normal((DRAWS, len(self.counts))) @ square_root(self.posterior.covariance()).T
+        return (
+            np.random.default_rng(0).standard_normal((DRAWS, len(self.counts)))
+            @ square_root(self.posterior.covariance()).T
+        )
 
 
 class IndependentSearch(ActiveSearch):

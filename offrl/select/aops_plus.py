@@ -106,13 +106,19 @@ class PlusSearch(Search):
         which, moments, batch = self._contenders(CONTENDERS, safe), self.model.moments, []
         mean, covariance, noise = moments.mean[which], self.model.covariance(which), moments.noise[which]
         for _ in range(min(self.cfg.batch, remaining)):
-            gain = knowledge_gradient(mean, covariance, noise / min(LOOK_AHEAD, remaining)) if self.spent or batch else mean
+            gain = (
+                knowledge_gradient(mean, covariance, noise / min(LOOK_AHEAD, remaining))
+                if self.spent or batch
+                else mean
+            )
             # Once no episode could change the choice, the largest optimistic value decides.
             gain = gain + 1e-6 * (mean + 3 * np.sqrt(np.maximum(covariance.diagonal(), 0)))
             pick = int(np.where(safe[which], gain.round(11), -np.inf).argmax())
             batch.append(int(which[pick]))
             # The rest of a batch is chosen as if this episode had come back just as expected.
-            covariance = covariance - np.outer(covariance[pick], covariance[pick]) / (covariance[pick, pick] + noise[pick])
+            covariance = covariance - np.outer(covariance[pick], covariance[pick]) / (
+                covariance[pick, pick] + noise[pick]
+            )
         return batch
 
     def _joint_belief(self, contenders: int, draws: int, level: float = 0.95) -> tuple[np.ndarray, Belief]:

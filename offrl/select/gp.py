@@ -62,7 +62,9 @@ class Posterior:
     def _misfits(self, values: np.ndarray) -> tuple[float, np.ndarray]:
         """The returns' summed squared distance from `values`, and each estimate's residual."""
         seen = self.seen
-        return seen.squares.sum() + seen.counts @ (seen.means - values) ** 2, self.estimated * (self.shifted - self.slope * values)
+        return seen.squares.sum() + seen.counts @ (seen.means - values) ** 2, self.estimated * (
+            self.shifted - self.slope * values
+        )
 
     def log_likelihood(self) -> float:
         hyper, (returns, estimates) = self.hyper, self._misfits(self.merged)

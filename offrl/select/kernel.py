@@ -26,7 +26,9 @@ def distances(actions: np.ndarray) -> np.ndarray:
 def where_policies_disagree(actions: np.ndarray, share: float = 0.5) -> np.ndarray:
     """The probe states on which the policies' actions vary most."""
     if actions.dtype.kind in "iub":
-        variation = sum((actions != actions[other]).any(-1).mean(0) for other in range(0, len(actions), 1 + len(actions) // 32))
+        variation = sum(
+            (actions != actions[other]).any(-1).mean(0) for other in range(0, len(actions), 1 + len(actions) // 32)
+        )
     else:
         variation = actions.var(0).sum(-1)
     return actions[:, np.argsort(-np.asarray(variation), kind="stable")[: max(1, int(share * actions.shape[1]))]]

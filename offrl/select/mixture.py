@@ -28,8 +28,8 @@ class Priors:
     log_pooling: tuple[float, float] = (1.5, 1.0)  # how many episodes the common noise variance is worth
     slope: tuple[float, float] = (0.5, 0.4)  # summed over estimators
     centrality: tuple[float, float] = (0.2, 0.3)  # slope on how close a policy is to the others
-    smoothing: float = 0.5  # share of an estimate that is replaced by its neighbours'
-    straggling: float = 0.2
+    smoothing: float = 0.0  # share of an estimate that is replaced by its neighbours'
+    straggling: float = 0.0
     particles: int = 32
     kept: int = 12  # particles that make the posterior
 
@@ -111,7 +111,11 @@ class Mixture:
         count = len(self.seen)
         # With the residual as one more row, a single factorisation gives the determinant and the quadratic form.
         bordered = np.full((len(hypers), count + 1, count + 1), 1e200)
-        bordered[:, :count, :count], bordered[:, count, :count], bordered[:, :count, count] = covariance, residual, residual
+        bordered[:, :count, :count], bordered[:, count, :count], bordered[:, :count, count] = (
+            covariance,
+            residual,
+            residual,
+        )
         factor = np.linalg.cholesky(bordered)
         between = -0.5 * (factor[:, count, :count] ** 2).sum(1) - np.log(np.einsum("pii->pi", factor)[:, :count]).sum(1)
         repeated = np.flatnonzero(self.counts > 1)
@@ -124,7 +128,9 @@ class Mixture:
     def _log_prior(self, hypers: np.ndarray) -> np.ndarray:
         return -0.5 * (((hypers - self.centre) / self.width) ** 2).sum(1)
 
-    def condition(self, counts: np.ndarray, means: np.ndarray, squares: np.ndarray, rounding: float, informative: bool) -> None:
+    def condition(
+        self, counts: np.ndarray, means: np.ndarray, squares: np.ndarray, rounding: float, informative: bool
+    ) -> None:
         """Take in the returns so far. `rounding` is a variance that each has at least, since ties hide noise."""
         self.counts, self.means, self.seen = counts, means, np.flatnonzero(counts)
         self.squares = squares + rounding * np.maximum(counts - 1, 0)
@@ -157,7 +163,9 @@ class Mixture:
         means = scale * (self.prior_mean + ((whitening @ residual[..., None]) * explained).sum(1))
         left = 1 + OFFSET_VARIANCE + (self.loadings**2).sum(1) - np.einsum("psk,psk->pk", explained, explained)
         variance = (scale**2 * np.maximum(left, 0)).mean(0) + means.var(0)
-        return Moments(means.mean(0), variance, (scale**2 * self._noise(hypers, everyone)).mean(0), means, explained, hypers)
+        return Moments(
+            means.mean(0), variance, (scale**2 * self._noise(hypers, everyone)).mean(0), means, explained, hypers
+        )
 
     def covariance(self, which: np.ndarray) -> np.ndarray:
         moments = self.moments

@@ -53,4 +53,6 @@ class TopTwoSearch(GPSearch):
         noise = self.rng.standard_normal((256, len(self.counts)))
         winners = (self.moments()[0] + noise @ square_root(self.posterior.covariance()).T).argmax(1)
         challengers = winners[winners != winners[0]]
-        return [int(winners[0] if self.rng.random() < self.cfg.leader_share or not len(challengers) else challengers[0])]
+        return [
+            int(winners[0] if self.rng.random() < self.cfg.leader_share or not len(challengers) else challengers[0])
+        ]

@@ -23,7 +23,9 @@ class _Step(torch.nn.Module):
     def forward(self, *given: Tensor) -> tuple[Tensor, ...]:
         named = {name: value[None] for name, value in zip(self.inputs, given)}
         unused = named["observations"][..., :0]
-        action, state = self.policy.step(*(named.get(name, unused) for name in ("observations", "previous_action", "state", "noise")))
+        action, state = self.policy.step(
+            *(named.get(name, unused) for name in ("observations", "previous_action", "state", "noise"))
+        )
         return (action[0], state[0]) if self.policy.state_dim else (action[0],)
 
 
@@ -84,7 +86,9 @@ def _take_words(onnx: Any, model: Any, policy: Policy) -> None:
             nodes.append(helper.make_node("OneHotEncoder", [f"text:{name}"], [f"column{position}"], **options))
         else:
             graph.initializer.append(onnx.numpy_helper.from_array(np.array([numbers]), f"place{position}"))
-            nodes.append(helper.make_node("Gather", ["observations", f"place{position}"], [f"column{position}"], axis=1))
+            nodes.append(
+                helper.make_node("Gather", ["observations", f"place{position}"], [f"column{position}"], axis=1)
+            )
             numbers += 1
     nodes.append(helper.make_node("Concat", [node.output[0] for node in nodes], ["encoded"], axis=1))
     numeric = [helper.make_tensor_value_info("observations", onnx.TensorProto.FLOAT, ["n", numbers])] if numbers else []
