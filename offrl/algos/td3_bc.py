@@ -1,5 +1,7 @@
 """TD3+BC (Fujimoto and Gu 2021)."""
 
+from typing import TypeVar
+
 import torch
 from torch import Tensor
 
@@ -25,8 +27,10 @@ class TD3BCConfig(TD3Config):
     alpha: PerMember
 
 
-class TD3BC(GradientAlgorithm[TD3BCConfig]):
-    Config = TD3BCConfig
+T = TypeVar("T", bound=TD3Config)
+
+
+class TD3(GradientAlgorithm[T]):
     critic_activation = "relu"
 
     def build(self, rng: MemberRng) -> None:
@@ -58,11 +62,18 @@ class TD3BC(GradientAlgorithm[TD3BCConfig]):
         return lowest(self.critics_target(batch.next_obs, next_action))
 
     def actor_loss(self, batch: Transitions, action: Tensor) -> Tensor:
-        q = self.critics.first(batch.obs, action)
-        return member_mean((action - batch.action).square()) - member_mean(self.cfg.alpha * normalised(q))
+        raise NotImplementedError
 
     def policy(self) -> Policy:
         return self.hand_over(ActorPolicy, {"actor": self.actor, "critic": self.critics}, gamma=self.cfg.gamma)
+
+
+class TD3BC(TD3[TD3BCConfig]):
+    Config = TD3BCConfig
+
+    def actor_loss(self, batch: Transitions, action: Tensor) -> Tensor:
+        q = self.critics.first(batch.obs, action)
+        return member_mean((action - batch.action).square()) - member_mean(self.cfg.alpha * normalised(q))
 
 
 def normalised(q: Tensor) -> Tensor:

@@ -44,6 +44,9 @@ class Settings(BaseModel):
         except ValidationError as error:
             fault = error.errors()[0]
             key = str(fault["loc"][0]) if fault["loc"] else ""
+            inner = cls.model_fields[key].annotation if key in cls.model_fields else None
+            if len(fault["loc"]) > 1 and isinstance(inner, type) and issubclass(inner, Settings):
+                inner.parse(values[key], f"{prefix}{key}.")
             if fault["type"] == "extra_forbidden":
                 raise InputError(f"{prefix}{key} is not an option here. {suggest(key, cls.model_fields)}") from None
             if fault["type"] == "missing" or fault["input"] is None:

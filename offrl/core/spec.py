@@ -22,6 +22,7 @@ class Spec(Settings):
     high: tuple[float, ...] | None = None
     horizon: Count
     discount: Share = 1.0
+    termination: str | None = None  # the name of a known rule for when an episode ends
 
     @property
     def discrete(self) -> bool:

@@ -1,6 +1,6 @@
 """What the engine needs of a learner."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Generic, Literal, Protocol, TypeVar
 
@@ -14,6 +14,7 @@ from offrl.core.settings import Count, Settings
 from offrl.engine.data import DeviceData, Transitions
 from offrl.engine.runtime import Runtime
 from offrl.engine.scalers import Standardise
+from offrl.nn.gru import Extractor
 from offrl.nn.network import Network, Stateful
 from offrl.nn.rng import MemberRng
 
@@ -137,7 +138,7 @@ class Learner(Stateful, Generic[C]):
     def hand_over(
         self,
         kind: type[Policy],
-        networks: dict[str, Network],
+        networks: Mapping[str, Network | Extractor],
         settings: dict[str, Any] | None = None,
         **tensors: Tensor,
     ) -> Policy:

@@ -14,7 +14,7 @@ import torch
 from offrl.core.episodes import Episodes
 from offrl.envs.gym import make_env
 from offrl.envs.simulator import Spaces, Step, grown
-from offrl.envs.termination import FALLEN
+from offrl.core.termination import FALLEN
 
 HORIZON = 1000
 VELOCITY_CLIP = 10.0
@@ -57,7 +57,7 @@ class RobotSimulator:
         if d4rl_physics:
             _restore_d4rl_physics(self.model, self.robot)
         self.joints, motors = self.model.nq, self.model.nu
-        self.spaces = Spaces(2 * self.joints - 1, HORIZON, low=(-1.0,) * motors, high=(1.0,) * motors)
+        self.spaces = Spaces(2 * self.joints - 1, HORIZON, low=(-1.0,) * motors, high=(1.0,) * motors, termination=name)
         threads = torch.get_num_threads()
         self.workspaces = [mujoco.MjData(self.model) for _ in range(threads)]
         self.pool = mujoco.rollout.Rollout(nthread=threads if threads > 1 else 0)

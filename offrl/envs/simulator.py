@@ -16,6 +16,7 @@ class Spaces:
     choices: range | None = None  # of a discrete action
     low: tuple[float, ...] | None = None  # of a continuous one; may be infinite
     high: tuple[float, ...] | None = None
+    termination: str | None = None
 
 
 class Step(NamedTuple):

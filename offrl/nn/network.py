@@ -69,6 +69,11 @@ class Network(Parameters):
         """The first copy alone, frozen."""
         return self.using(self.first_weights(), *inputs)
 
+    def each(self, *inputs: Tensor) -> Tensor:
+        """Every copy on inputs of its own, [M, copies, B, *]."""
+        x = torch.cat(inputs, -1)
+        return self.using(self.live().view(x.shape[0] * x.shape[1], -1), x.flatten(0, 1)).unflatten(0, x.shape[:2])
+
     def first_weights(self) -> Tensor:
         return self.weights[:, : parameter_count(self.sizes)]
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import product
-from typing import Any
+from typing import Any, Literal
 
 from offrl.core.configs import choices
 from offrl.core.console import say
@@ -12,7 +12,7 @@ from offrl.core.settings import Count, Settings
 from offrl.dynamics.counts import is_tabular
 from offrl.engine.learner import Algorithm
 from offrl.engine.runtime import Runtime
-from offrl.pipeline.catalogue import Choice, is_auto, options, resolve
+from offrl.pipeline.catalogue import VARIANTS, Choice, flattened, is_auto, options, resolve
 from offrl.pipeline.jobs import Training
 
 SNAPSHOTS = 10
@@ -31,6 +31,7 @@ class Candidate:
     steps: int
     snapshots: int
     paper_steps: int | None = None  # where `steps` is a CPU's shorter default
+    shrunk: bool = False  # whether the networks are a CPU's smaller default
 
     def describe(self) -> dict[str, Any]:
         return {"algo": self.algo, "settings": self.settings.model_dump(mode="json"), "steps": self.steps}
@@ -42,18 +43,27 @@ class _Length(Settings):
     cpu_steps: Count = 1
 
 
+class _Size(Settings):
+    size: Literal["auto", "small", "published"]
+
+
 class _Family(Settings):
     algo: str | None = None
     set: dict[str, Any] = {}  # noqa: RUF012
     vary: dict[str, list[Any]] = {}  # noqa: RUF012
 
 
-def _for_form(value: Any, form: str) -> Any:
-    return value.get(form, _ABSENT) if isinstance(value, dict) and value and set(value) <= set(FORMS) else value
+def _variant(value: Any, *cases: str) -> Any:
+    """A value given by the form of the actions, or by size, becomes the one for these `cases`."""
+    if not isinstance(value, dict):
+        return value
+    if value and value.keys() <= VARIANTS:
+        return _variant(next((value[case] for case in cases if case in value), _ABSENT), *cases)
+    return {key: found for key, inner in value.items() if (found := _variant(inner, *cases)) is not _ABSENT}
 
 
 def _learner(values: dict[str, Any], form: str) -> type[Algorithm] | None:
-    target = _for_form(values["_target_"], form)
+    target = _variant(values["_target_"], form)
     learner = None if target is _ABSENT else resolve(target, Algorithm, "algo")
     return learner if learner and learner.actions == form else None
 
@@ -78,20 +88,23 @@ def make_candidate(
         raise InputError(
             f"algo={name} cannot learn {form} actions, which these logs have. Use one of: {', '.join(fitting)}."
         )
-    values = {key: _for_form(value, form) for key, value in given.items() if key not in ("name", "_target_")}
-    values = {key: value for key, value in values.items() if value is not _ABSENT}
+    asked = _Size.parse({"size": given.get("size", "published")}, "algo.").size
+    size = asked if asked != "auto" else "published" if runtime.on_gpu else "small"
+    values = _variant({k: v for k, v in given.items() if k not in ("name", "_target_", "size")}, form, size)
+    shrunk = asked == "auto" and _variant(given, form, size) != _variant(given, form, "published")
     length = _Length.parse({key: values.pop(key) for key in _Length.model_fields if key in values}, "algo.")
     settings = learner.Config.parse(values, "algo.")
     learner.check(settings, episodes)
     chosen = steps or length.steps
     default = length.paper_steps if runtime.on_gpu else length.cpu_steps
     if not label:
-        usual = options("algo", name) if name in choices("algo") else {}
-        label = _label(name, {key: value for key, value in values.items() if _for_form(usual.get(key), form) != value})
+        usual = flattened(_variant(options("algo", name), form, size)) if name in choices("algo") else {}
+        changes = {key: value for key, value in flattened(values).items() if usual.get(key) != value}
+        label = _label(name, changes | ({"size": asked} if given.get("size", "auto") != "auto" else {}))
     if not learner.iterative:
         return Candidate(label, family or name, name, learner, settings, 1, 1)
     shortened = length.paper_steps if not chosen and default < length.paper_steps else None
-    return Candidate(label, family or name, name, learner, settings, chosen or default, snapshots, shortened)
+    return Candidate(label, family or name, name, learner, settings, chosen or default, snapshots, shortened, shrunk)
 
 
 def _suitable_grid(episodes: Episodes) -> str:

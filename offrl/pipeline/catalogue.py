@@ -14,6 +14,7 @@ from offrl.core.errors import InputError, suggest
 from offrl.core.settings import Component
 
 Choice = str | Mapping[str, Any]
+VARIANTS = {"continuous", "discrete", "published", "small"}  # keys under which one option lists its defaults
 
 
 def _merged(base: dict[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
@@ -87,10 +88,14 @@ def config_of(component: Component) -> dict[str, Any]:
     return {"_target_": f"{kind.__module__}.{kind.__qualname__}", **component.model_dump(mode="json")}
 
 
+def flattened(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    for key, value in values.items():
+        nested = isinstance(value, dict) and not value.keys() <= VARIANTS
+        found |= flattened(value, f"{prefix}{key}.") if nested else {f"{prefix}{key}": value}
+    return found
+
+
 def dotted_keys(values: Mapping[str, Any], prefix: str = "") -> list[str]:
     """Every option, as an override spells it."""
-    found = []
-    for key, value in values.items():
-        nested = isinstance(value, dict) and not value.keys() <= {"continuous", "discrete"}
-        found += dotted_keys(value, f"{prefix}{key}.") if nested else [f"{prefix}{key}"]
-    return [key for key in found if not key.endswith(("_target_", ".name"))]
+    return [key for key in flattened(values, prefix) if not key.endswith(("_target_", ".name"))]

@@ -50,4 +50,5 @@ def fitted_to(episodes: Episodes, spaces: Spaces, place: str) -> Episodes:
     if not np.isfinite([spaces.low, spaces.high]).all():
         return episodes
     actions = episodes.actions.clip(np.float32(spaces.low), np.float32(spaces.high))  # as the simulator would
-    return replace(episodes, actions=actions, spec=spec.model_copy(update={"low": spaces.low, "high": spaces.high}))
+    declared = {"low": spaces.low, "high": spaces.high, "termination": spaces.termination}
+    return replace(episodes, actions=actions, spec=spec.model_copy(update=declared))

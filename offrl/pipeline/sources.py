@@ -1,7 +1,7 @@
 """Where logs come from: the `env` config group."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -214,6 +214,7 @@ class File(Source):
             )
         if robot := re.fullmatch(r"(Hopper|HalfCheetah|Walker2d)-v([45])", self.gym_id or ""):
             simulator = self._robot(robot[1].lower(), robot[2] == "4", episodes, log) or simulator
+            episodes = replace(episodes, spec=episodes.spec.model_copy(update={"termination": robot[1].lower()}))
         return Task(name, "collected" if log.collected else "file", episodes, log, simulator)
 
     def _robot(self, robot: str, is_v4: bool, episodes: Episodes, log: Log) -> Description | None:

@@ -123,6 +123,8 @@ def _say_plan(missing: list[Run], done: int, populations: int, runtime: Runtime)
     )
     if first.paper_steps:
         length += f" (the default on a CPU; the paper's is {first.paper_steps:,})"
+    if any(candidate.shrunk for candidate in candidates.values()):
+        say("On a CPU the networks are small and the rates higher. algo.size=published gives the paper's settings.")
     say(
         f"Training {what} on {runtime.device}{length}: {len(missing):,} run{'s' * (len(missing) > 1)} "
         f"in {populations:,} population{'s' * (populations > 1)}" + (f", with {done:,} already done." if done else ".")

@@ -1,5 +1,5 @@
 """The action rules that learners hand over. Importing this package registers their kinds."""
 
-from offrl.policies import continuous, discrete, uniform
+from offrl.policies import continuous, discrete, recurrent, uniform
 
-__all__ = ["continuous", "discrete", "uniform"]
+__all__ = ["continuous", "discrete", "recurrent", "uniform"]
