@@ -4,5 +4,5 @@ _target_: offrl.select.splitting.SplitMethod
 scheme: subsample
 repeats: 5         # or auto: stop once the leader is settled, and drop hopeless candidates early
 validation: 0.5
-rank_by: cautious  # value is the paper's rule; cautious subtracts two standard errors; or low, high
-leaders: 5         # how many are retrained when there is a budget to choose among them
+rank_by: cautious  # less two standard errors, and a near tie goes to the steadiest; value is the paper's rule
+leaders: 5         # the most that are retrained, to settle a near tie or for a budget to choose among

@@ -40,7 +40,8 @@ class Dataset:
             estimates = logs.estimate(logs.estimator(method.estimator or ope), trained, intervals=False)
             best = np.nanargmax(np.array([estimate.value for estimate in estimates], dtype=float))
             return self.finals.index(trained[best])
-        return int(method.ranking(self.scores(method, ope))[0])
+        splitter, candidates, scores = self.selector.splitter, self.selector.candidates, self.scores(method, ope)
+        return next(iter(splitter.leaders(method, candidates, scores, lambda which: [self.finals[c] for c in which])))
 
 
 class OnSepsis(Experiment):

@@ -15,7 +15,7 @@ from offrl.pipeline.results import Result, data_label, out_folder, plain, write_
 from offrl.pipeline.selecting import label_of
 from offrl.pipeline.stages import curves_of
 from offrl.pipeline.truth import known_truth
-from offrl.store.pool import Pool, snapshots_of
+from offrl.store.pool import Pool, final_policy
 from offrl.store.study import Study
 
 MOST_CURVES = 64
@@ -75,7 +75,7 @@ def compare_runs(pool: Pool) -> tuple[list[str], list[Result]]:
         groups.setdefault(json.dumps([run[key] for key in ("algo", "settings", "steps", "holdout")]), []).append(run)
     rows = []
     for runs in groups.values():
-        finals = [final.id for run in runs if (final := next(snapshots_of(run), None))]
+        finals = [final for run in runs if (final := final_policy(run))]
         row = {
             "label": runs[0]["label"],
             "steps": runs[0]["steps"],

@@ -25,7 +25,7 @@ from offrl.pipeline.training import Run, my_share, runtime_of, train_runs
 from offrl.pipeline.truth import World
 from offrl.select.base import Method, Strategy
 from offrl.select.splitting import SplitMethod
-from offrl.store.pool import Pool, Stored, snapshots_of
+from offrl.store.pool import Pool, Stored, final_policy, snapshots_of
 from offrl.store.study import Study
 
 DEFAULT_BUDGET, DEFAULT_HOLDOUT = 50, 0.2
@@ -193,7 +193,7 @@ class Selector:
         """Train every candidate on all the visible episodes. None stands for one that diverged."""
         records = train_runs(self.pool, self._full_runs(self.candidates), self.runtime)
         self.stored = [stored for record in records for stored in snapshots_of(record)]
-        return [next((stored.id for stored in snapshots_of(record)), None) for record in records]
+        return [final_policy(record) for record in records]
 
     def _wants_truth(self) -> bool:
         return self.online and self.job.truth not in ("none", False)
@@ -205,16 +205,16 @@ class Selector:
         runs, done = self._full_runs(self.candidates), self.pool.runs.read()
         complete = self._trains_all() or all(run.id in done for run in runs)
         records = dict(enumerate(train_runs(self.pool, runs, self.runtime))) if complete else {}
-        scores, leaders = {}, dict[str, dict[int, str]]()
+
+        def retrain(which: list[int]) -> list[str | None]:
+            records.update(zip(which, train_runs(self.pool, [runs[c] for c in which], self.runtime)))
+            return [final_policy(records[c]) for c in which]
+
+        scores, leaders = {}, {}
         for method in self.splitting:
-            scores[method.name] = self.splitter.score(method, self.candidates, self.estimators[method.name][0])
-            table, found = scores[method.name].scores, leaders.setdefault(method.name, {})
-            queue = [int(c) for c in method.ranking(table) if not np.isnan(table[c]).all()]
+            found = scores[method.name] = self.splitter.score(method, self.candidates, self.estimators[method.name][0])
             wanted = method.leaders if self.job.budget else 1
-            while queue and len(found) < wanted:  # a leader that diverges when retrained gives way to the next
-                turn, queue = queue[: wanted - len(found)], queue[wanted - len(found) :]
-                records |= dict(zip(turn, train_runs(self.pool, [runs[c] for c in turn], self.runtime)))
-                found |= {c: final.id for c in turn if (final := next(snapshots_of(records[c]), None))}
+            leaders[method.name] = self.splitter.leaders(method, self.candidates, found.scores, retrain, wanted)
         self.stored = [stored for c in sorted(records) for stored in snapshots_of(records[c])]
         if not self.stored or not all(leaders.values()):
             raise OffrlError(
@@ -255,6 +255,11 @@ class Selector:
             f"Of {len(self.candidates):,} candidates, this one had the best {estimator.name} score "
             f"(rank_by={method.rank_by}) over {found.scores.shape[1]} splits, and was then retrained."
         )
+        if len(tied := method.contenders(found.scores)) > 1:
+            why = (
+                f"Of {len(self.candidates):,} candidates, {len(tied)} led on {estimator.name} over "
+                f"{found.scores.shape[1]} splits, too closely to tell apart. Retraining changed this one's actions least."
+            )
         if self.job.budget:
             strategy, scores = build("method", ONLINE_DEFAULT), [Estimate(score[c], proxy=True) for c in leaders]
             among = self._play(strategy, list(leaders.values()), [scores], self.budget)[0]

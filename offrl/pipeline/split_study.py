@@ -1,6 +1,6 @@
 """Scoring candidates on splits: candidates × splits train as populations, and are scored on what they never saw."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,9 +9,11 @@ from offrl.data.splits import Split
 from offrl.ope.base import Estimate, Estimator
 from offrl.pipeline.candidates import Candidate
 from offrl.pipeline.estimating import Logs
+from offrl.pipeline.evidence import probe_actions
 from offrl.pipeline.training import Run, train_runs
+from offrl.select.kernel import distances
 from offrl.select.splitting import SplitMethod, cautious
-from offrl.store.pool import snapshots_of
+from offrl.store.pool import final_policy
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,7 @@ class Splitter:
     def policies(self, candidates: Sequence[Candidate], splits: Sequence[Split]) -> list[list[str | None]]:
         """For each split, each candidate's final policy; None if it diverged."""
         records = train_runs(self.logs.pool, self.runs(candidates, splits), self.logs.runtime)
-        finals = [next((stored.id for stored in snapshots_of(record)), None) for record in records]
+        finals = [final_policy(record) for record in records]
         return [finals[index :: len(splits)] for index in range(len(splits))]
 
     def score(self, method: SplitMethod, candidates: Sequence[Candidate], estimator: Estimator) -> SplitScores:
@@ -64,6 +66,30 @@ class Splitter:
                 )
                 for history, estimate in zip(estimates, column):
                     history.append(estimate)
+
+    def leaders(
+        self,
+        method: SplitMethod,
+        candidates: Sequence[Candidate],
+        scores: np.ndarray,
+        retrain: Callable[[list[int]], list[str | None]],
+        wanted: int = 1,
+    ) -> dict[int, str]:
+        """Candidates with their retrained policies, the choice first. One that diverges gives way to the next."""
+        queue = [int(c) for c in method.ranking(scores) if not np.isnan(scores[c]).all()]
+        tied, found = method.contenders(scores), dict[int, str]()
+        size = max(wanted, 1 + max((queue.index(c) for c in tied if c in queue), default=0))
+        while queue and len(found) < size:
+            turn, queue = queue[: size - len(found)], queue[size - len(found) :]
+            found |= {c: policy for c, policy in zip(turn, retrain(turn)) if policy}
+        if len(tied := [c for c in tied if c in found]) > 1:
+            # A score vouches for the policies trained on splits, so it carries over as far as retraining keeps to them.
+            on_splits = self.policies([candidates[c] for c in tied], self.splits(method)[: scores.shape[1]])
+            versions = ([found[c], *filter(None, own)] for c, own in zip(tied, zip(*on_splits)))
+            drift = [distances(probe_actions(self.logs, policies))[0, 1:].mean() for policies in versions]
+            steadiest = tied[int(np.nan_to_num(drift, nan=np.inf).argmin())]
+            found = {steadiest: found[steadiest]} | found
+        return dict(list(found.items())[:wanted])
 
 
 def split_score(estimate: Estimate | None, rank_by: str, returns: np.ndarray) -> float:

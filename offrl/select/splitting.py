@@ -23,7 +23,7 @@ class SplitMethod(Method):
     repeats: Count | Literal["auto"]  # subsamples, folds, or halvings that are used both ways
     validation: Annotated[float, Field(gt=0, lt=1)]
     rank_by: Literal["value", "low", "high", "cautious"]
-    leaders: Count  # how many are retrained for an online budget to choose among
+    leaders: Count  # the most that are retrained, to settle a near tie or for an online budget to choose among
 
     def splits(self, episodes: np.ndarray, seed: int) -> list[Split]:
         """All that it may use, in order."""
@@ -70,6 +70,15 @@ class SplitMethod(Method):
     def ranking(self, scores: np.ndarray) -> np.ndarray:
         """Candidates from best to worst: by how long they lasted, then by their summary. Ties go to the first."""
         return np.lexsort((-np.nan_to_num(self.summary(scores), nan=-np.inf), np.isnan(scores).sum(1)))
+
+    def contenders(self, scores: np.ndarray) -> list[int]:
+        """The leader, and if cautious, the next few that the splits cannot tell from it."""
+        order, summary = self.ranking(scores), self.summary(scores)
+        own = scores[order[0]][~np.isnan(scores[order[0]])]
+        if self.rank_by != "cautious" or len(own) < 2:
+            return order[:1].tolist()
+        level = summary[order[0]] - CAUTION * own.std(ddof=1)  # splits overlap, so their mean is little surer
+        return [int(c) for c in order[: self.leaders] if summary[c] >= level and not np.isnan(scores[c, -1])]
 
 
 def cautious(value: float, ess: float | None, returns: np.ndarray) -> float:

@@ -95,3 +95,8 @@ def snapshots_of(run: dict[str, Any]) -> Iterator[Stored]:
     """The last step's first."""
     if run["status"] == "ok":
         yield from (Stored(policy_id(run["id"], step), step, run) for step in reversed(run["snapshots"]))
+
+
+def final_policy(run: dict[str, Any]) -> str | None:
+    """None if the run diverged."""
+    return next((stored.id for stored in snapshots_of(run)), None)
