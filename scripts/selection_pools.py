@@ -1,4 +1,4 @@
-"""Train the pools of the selection benchmark, and store each as a replay file. About 45 core-minutes in all.
+"""Train the pools of the selection benchmark, and store each as a replay file. About 20 core-minutes in all.
 
 python scripts/selection_pools.py [NAME ...]
 """
@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+from selection_models import controllers, planners
 
 import offrl
 
@@ -58,16 +59,25 @@ TEST = {
     "halfcheetah-medium": (robot("halfcheetah-medium"), CONTINUOUS, 5, [FQE, "td_error"], 20),
     "double-pendulum": (gym("InvertedDoublePendulum-v5", 12_000), CONTINUOUS, 14, [FQE, "q_value"], 30),
 }
+MODELS = {"controllers": controllers, "planners": planners}  # for tuning too
+
+
+def pool_paths(name: str) -> list[Path]:
+    estimators = ["wrong_model"] if name in MODELS else (TUNING | TEST)[name][3]
+    return [FOLDER / f"{name}.{ope if isinstance(ope, str) else ope['name']}.npz" for ope in estimators]
 
 
 def build(name: str) -> None:
+    if name in MODELS:
+        FOLDER.mkdir(parents=True, exist_ok=True)
+        arrays = MODELS[name](seed=0)
+        return np.savez(pool_paths(name)[0], names=np.arange(len(arrays["ope"])).astype(str), **arrays)
     env, grid, snapshots, estimators, episodes = (TUNING | TEST)[name]
     root = FOLDER / "work" / name
     candidates = grid if isinstance(grid, str) else {"families": grid}
     offrl.train(env=env, candidates=candidates, snapshots=snapshots, root=root)
-    for estimator in estimators:
+    for estimator, path in zip(estimators, pool_paths(name)):
         exported = offrl.export(format="replay", ope=estimator, episodes=episodes, root=root)["path"]
-        path = FOLDER / f"{name}.{estimator if isinstance(estimator, str) else estimator['name']}.npz"
         shutil.copy(exported, path)
         with np.load(path) as pool:
             truth = pool["returns"].mean(1)
@@ -75,5 +85,5 @@ def build(name: str) -> None:
 
 
 if __name__ == "__main__":
-    for pool_name in sys.argv[1:] or TUNING | TEST:
+    for pool_name in sys.argv[1:] or TUNING | MODELS | TEST:
         build(pool_name)

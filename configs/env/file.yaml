@@ -6,6 +6,7 @@ gym_id: null       # attaches a simulator
 physics: auto      # for D4RL's robots: d4rl, stock, or whichever fits the logs
 action_type: null  # discrete or continuous
 horizon: null      # the task's step limit
+stack: null        # images: frames that a policy sees at once; by default the simulator's, or 1
 discount: 1.0      # of the value, not of any learner
 columns:
   episode: null

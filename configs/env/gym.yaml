@@ -2,6 +2,7 @@
 name: gym
 _target_: offrl.pipeline.sources.Gym
 gym_id: null
+horizon: null       # the step limit; by default the task's own
 level: random       # replay: all that the agent did while learning; trained: the agent afterwards
 agent: sac          # or ddpg; discrete tasks use double DQN
 train_steps: 30000

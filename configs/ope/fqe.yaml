@@ -4,7 +4,7 @@ _target_: offrl.ope.fqe.FQE
 critic: null       # table where observations repeat, otherwise neural
 steps: null        # 50,000 on a GPU; 1,500 to 5,000 on a CPU
 hidden: null       # [256, 256] on a GPU; on a CPU [128, 128], or [64, 64] for under 8 observations
-batch: 256
+batch: null        # 256; 32 for images on a CPU
 lr: 1e-3
 tau: null
 gamma: null        # the value itself up to 200 steps; beyond that, a proxy discounted by 0.99

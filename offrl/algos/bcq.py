@@ -21,8 +21,8 @@ class ActionVAE(Stateful):
 
     def __init__(self, spec: Spec, hidden: Widths, lr: Tensor, rng: MemberRng) -> None:
         self.latent = 2 * spec.action_dim
-        self.encoder = Network((spec.obs_dim + spec.action_dim, *hidden, 2 * self.latent), rng)
-        self.decoder = Network((spec.obs_dim + self.latent, *hidden, spec.action_dim), rng)
+        self.encoder = Network((spec.obs_dim + spec.action_dim, *hidden, 2 * self.latent), rng, image=spec.pixels)
+        self.decoder = Network((spec.obs_dim + self.latent, *hidden, spec.action_dim), rng, image=spec.pixels)
         self.encoder_opt, self.decoder_opt = Adam(self.encoder, lr), Adam(self.decoder, lr)
 
     def learn(self, batch: Transitions, rng: MemberRng) -> Tensor:
@@ -62,7 +62,9 @@ class BCQ(GradientAlgorithm[BCQConfig]):
     def build(self, rng: MemberRng) -> None:
         cfg, spec = self.cfg, self.spec
         self.vae = ActionVAE(spec, cfg.vae_hidden, cfg.lr, rng)
-        self.perturbation = Network((spec.obs_dim + spec.action_dim, *cfg.hidden, spec.action_dim), rng)
+        self.perturbation = Network(
+            (spec.obs_dim + spec.action_dim, *cfg.hidden, spec.action_dim), rng, image=spec.pixels
+        )
         self.critics = critic_networks(spec, cfg.hidden, rng)
         self.perturbation_target, self.critics_target = Target(self.perturbation), Target(self.critics)
         self.perturbation_opt, self.critics_opt = Adam(self.perturbation, cfg.lr), Adam(self.critics, cfg.lr)

@@ -18,11 +18,11 @@ class BellmanSettings(LearnerSettings):
 
 def actor_network(spec: Spec, hidden: Widths, rng: MemberRng, heads: int = 1, activation: str = "relu") -> Network:
     """From an observation to `heads` numbers per action dimension, or per discrete action."""
-    return Network((spec.obs_dim, *hidden, heads * spec.action_width), rng, activation=activation)
+    return Network((spec.obs_dim, *hidden, heads * spec.action_width), rng, 1, activation, spec.pixels)
 
 
 def critic_networks(spec: Spec, hidden: Widths, rng: MemberRng, count: int = 2, activation: str = "relu") -> Network:
-    return Network((spec.obs_dim + spec.action_dim, *hidden, 1), rng, count, activation)
+    return Network((spec.obs_dim + spec.action_dim, *hidden, 1), rng, count, activation, spec.pixels)
 
 
 def squared_error(values: Tensor, target: Tensor) -> Tensor:

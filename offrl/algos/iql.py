@@ -56,7 +56,7 @@ class IQL(GradientAlgorithm[IQLConfig]):
         cfg = self.cfg
         self.actor = WeightedCloning(self.spec, cfg, rng)
         self.critics = critic_networks(self.spec, cfg.hidden, rng)
-        self.value = Network((self.spec.obs_dim, *cfg.hidden, 1), rng)
+        self.value = Network((self.spec.obs_dim, *cfg.hidden, 1), rng, image=self.spec.pixels)
         self.critics_target = Target(self.critics)
         self.critics_opt, self.value_opt = Adam(self.critics, cfg.lr), Adam(self.value, cfg.lr)
 

@@ -2,11 +2,27 @@
 
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from offrl.core.ids import digest
 from offrl.core.spec import Spec
+
+
+@dataclass(frozen=True, eq=False)
+class Stacked:
+    """Observations of several frames each, put together only for the rows that are read."""
+
+    frames: np.ndarray
+    history: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.history)
+
+    def __getitem__(self, rows: Any) -> np.ndarray:
+        stacks = self.frames[self.history[rows]]
+        return stacks.reshape(len(stacks), -1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,7 +34,7 @@ class Episodes:
     """
 
     spec: Spec
-    frames: np.ndarray  # [N + extra, obs_dim] float32: each row's observation, then the successors that start no row
+    frames: np.ndarray  # [N + extra, width] float32, or uint8 pixels: each row's, then the successors that start no row
     successor: np.ndarray  # [N] index into frames
     actions: np.ndarray  # [N, action_dim] float32 in logged units, or int64 indices into spec.labels
     rewards: np.ndarray  # [N] float64
@@ -61,8 +77,24 @@ class Episodes:
         return np.add.reduceat(self.rewards * self.spec.discount**self.time, self.starts[:-1])
 
     @cached_property
+    def history(self) -> np.ndarray:
+        """[frames, stack]: the frames that make each observation. An episode's first stands in for those before it."""
+        before = np.arange(len(self.frames))
+        before[self.successor[self.has_successor]] = np.flatnonzero(self.has_successor)
+        columns = [np.arange(len(self.frames))]
+        while len(columns) < self.spec.stack:
+            columns.insert(0, before[columns[0]])
+        return np.column_stack(columns)
+
+    def seen_at(self, frames: np.ndarray) -> Any:
+        """What a policy sees at these frames, as rows that can be sliced."""
+        return Stacked(self.frames, self.history[frames]) if self.spec.image else self.frames[frames]
+
+    @cached_property
     def distinct_frames(self) -> tuple[np.ndarray, np.ndarray]:
-        """The different observations [S, obs_dim], and which of them each frame is."""
+        """The different observations [S, obs_dim], and which of them each frame is. Images all count as different."""
+        if self.spec.image:
+            return self.seen_at(every := np.arange(len(self.frames))), every
         rows = np.ascontiguousarray(self.frames + np.float32(0))  # adding 0 makes -0 and 0 the same bytes
         as_bytes = rows.view(f"V{rows.shape[1] * rows.itemsize}")[:, 0]
         _, first, which = np.unique(as_bytes, return_index=True, return_inverse=True)
@@ -101,6 +133,21 @@ class Episodes:
             starts=np.concatenate([[0], self.lengths[episodes].cumsum()]),
             finished=self.finished[episodes],
             propensities=None if self.propensities is None else self.propensities[rows],
+        )
+
+    def joined(self, other: "Episodes") -> "Episodes":
+        """These episodes, then the other's. Propensities are dropped."""
+        rows, more = self.transitions, other.transitions
+        first = np.where(self.successor < rows, self.successor, self.successor + more)
+        second = other.successor + np.where(other.successor < more, rows, len(self.frames))
+        names = ("actions", "rewards", "terminated", "finished")
+        return replace(
+            self,
+            frames=np.concatenate([self.observations, other.observations, self.frames[rows:], other.frames[more:]]),
+            successor=np.r_[first, second],
+            starts=np.r_[self.starts, rows + other.starts[1:]],
+            propensities=None,
+            **{name: np.concatenate([getattr(self, name), getattr(other, name)]) for name in names},
         )
 
     def only_finished(self) -> "Episodes":

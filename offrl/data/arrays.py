@@ -21,7 +21,7 @@ def read_flat(source: Mapping[str, Any], origin: str) -> Log:
         )
     observations = source["observations"]
     if shape := getattr(observations, "shape", None):
-        check_size(origin, shape[0], int(np.prod(shape[1:])))
+        check_size(origin, shape[0], int(np.prod(shape[1:])), pixels=len(shape) > 2)
     arrays = {name: np.asarray(source[name]) for name in REQUIRED[1:] + OPTIONAL if name in source}
     log = Log(origin, np.asarray(observations), **arrays)  # type: ignore[arg-type]
     log.collected = COLLECTED in source

@@ -31,7 +31,8 @@ def assemble(log: Log, horizon: int | None = None, discount: float = 1.0, discre
         raise InputError(f"{log.origin}: the actions are text, so they cannot be continuous. Drop env.action_type.")
     actions, labels = _labelled(log) if discrete else (log.actions.astype(np.float32), None)
     spec = Spec(
-        obs_names=log.obs_names or numbered("obs", log.observations.shape[1]),
+        image=log.image,
+        obs_names=("image",) if log.image else log.obs_names or numbered("obs", log.observations.shape[1]),
         categories=log.categories,
         action_names=log.action_names or numbered("action", log.actions.shape[1]),
         labels=labels,
@@ -48,19 +49,19 @@ def assemble(log: Log, horizon: int | None = None, discount: float = 1.0, discre
 
 def _frames(log: Log, ends: np.ndarray, terminated: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Nothing follows a terminal row, whatever the file says: it is often another episode's start."""
-    obs = log.observations.astype(np.float32, copy=False)
+    obs = log.observations.astype(np.uint8 if log.image else np.float32, copy=False)
     successor = np.arange(len(obs)) + ~ends
     if log.final_observations is not None:
         apart, extra = ends & ~terminated, log.final_observations[~terminated[ends]]
     elif log.next_observations is not None:
-        stated = log.next_observations.astype(np.float32, copy=False)
+        stated = log.next_observations.astype(obs.dtype, copy=False)
         continues = np.r_[(stated[:-1] == obs[1:]).all(1), False]
         apart = ~continues & ~terminated
         extra = stated[apart]
     else:
         return np.ascontiguousarray(obs), successor
     successor[apart] = len(obs) + np.arange(len(extra))
-    return np.concatenate([obs, extra.astype(np.float32)]), successor
+    return np.concatenate([obs, extra.astype(obs.dtype)]), successor
 
 
 def _looks_discrete(log: Log) -> bool:

@@ -52,8 +52,8 @@ def _breaks(log: Log, flagged: np.ndarray) -> np.ndarray:
 
 def _unmarked(log: Log) -> np.ndarray:
     """Nothing marks episodes: the rows are one-step decisions if no row says anything about the next."""
-    now = np.column_stack([log.observations[:-1], log.actions[:-1]])[:100_000].astype(float)
-    following = log.observations[1:100_001].astype(float)
+    obs = log.observations[:100_001, :: 1 + log.observations.shape[1] // 200].astype(float)
+    now, following = np.column_stack([obs, log.actions[: len(obs)]])[:-1], obs[1:]
     independent = False
     if len(now) >= 30:
         scores = [(x - x.mean(0)) / np.maximum(x.std(0), 1e-30) for x in (now, following)]

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from offrl.core.errors import InputError
+from offrl.core.spec import image_layout
 from offrl.data.log import Log, check_size
 
 _MATRICES = ("observations", "next_observations", "final_observations", "actions")
@@ -16,11 +17,14 @@ _LARGEST = float(np.finfo(np.float32).max)
 def checked(log: Log) -> Log:
     """`log` with matrices [N, width], vectors [N], boolean flags and finite numbers; or an error that says where not."""
     present = {name: getattr(log, name) for name in _MATRICES + _VECTORS if getattr(log, name) is not None}
+    image = log.image or image_layout(np.shape(log.observations)[1:])
+    if image:
+        present |= {k: _pixel_rows(log.origin, k, np.asarray(v)) for k, v in present.items() if "observations" in k}
     arrays = {name: _shaped(log.origin, name, np.asarray(array)) for name, array in present.items()}
     obs = arrays["observations"]
     if not len(obs):
         raise InputError(f"{log.origin} holds no rows. Give a file with logged steps.")
-    check_size(log.origin, *obs.shape)
+    check_size(log.origin, len(obs), obs.shape[1], pixels=bool(image))
     for name, array in arrays.items():
         if len(array) != len(obs) and name != "final_observations":
             raise InputError(
@@ -36,7 +40,14 @@ def checked(log: Log) -> Log:
             arrays[name] = array.astype(bool)
         if name == "propensities":
             _refuse(log.origin, name, array, (array <= 0) | (array > 1), "a probability in (0, 1]")
-    return replace(log, **arrays)  # type: ignore[arg-type]
+    return replace(log, image=image, **arrays)  # type: ignore[arg-type]
+
+
+def _pixel_rows(origin: str, name: str, array: np.ndarray) -> np.ndarray:
+    rows = _shaped(origin, name, array.reshape(len(array), int(np.prod(array.shape[1:]))))
+    if rows.dtype not in (np.uint8, bool):
+        _refuse(origin, name, rows, ~((rows >= 0) & (rows <= 255)) | (rows % 1 != 0), "a pixel from 0 to 255")
+    return rows.astype(np.uint8, copy=False)
 
 
 def _shaped(origin: str, name: str, array: np.ndarray) -> np.ndarray:

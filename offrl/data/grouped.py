@@ -1,6 +1,8 @@
 """hdf5 files that keep each episode apart: Minari, d3rlpy 2.x and robomimic."""
 
+import io
 import json
+import math
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -8,10 +10,13 @@ from typing import Any
 
 import h5py
 import numpy as np
+from PIL import Image
 
 from offrl.core.errors import InputError
-from offrl.core.spec import numbered
+from offrl.core.spec import image_layout, leaves, numbered
 from offrl.data.log import Log, check_size, ends_of
+
+JPEG_START = b"\xff\xd8\xff\xe0"
 
 
 def natural_order(names: Iterable[str]) -> list[str]:
@@ -19,26 +24,35 @@ def natural_order(names: Iterable[str]) -> list[str]:
     return sorted(names, key=lambda name: [int(p) if p.isdecimal() else p.casefold() for p in re.split(r"(\d+)", name)])
 
 
-def _leaves(node: Any, name: str) -> dict[str, np.ndarray]:
-    """Arrays [T, width] by name. A dictionary's keys are sorted, as a simulator's observations are."""
-    if isinstance(node, h5py.Dataset):
-        if node.ndim > 2 or node.dtype.kind not in "biuf":
-            raise InputError(f"{node.file.filename}: {node.name} holds images or text. offrl reads vectors of numbers.")
-        return {name: node[()] if node.ndim == 2 else node[()][:, None]}
-    keys = natural_order(node) if all(key.startswith("_index_") for key in node) else sorted(node)
-    return {
-        inner: array
-        for key in keys
-        for inner, array in _leaves(node[key], key if name == "obs" else f"{name}.{key}").items()
-    }
+def _array(dataset: h5py.Dataset) -> np.ndarray:
+    """[T, ...]. Minari keeps large images as JPEG, one to a row."""
+    array = dataset[()]
+    if array.dtype in (object, np.uint8) and array.ndim <= 2 and len(array) and _is_jpeg(array[0]):
+        return np.stack([np.asarray(Image.open(io.BytesIO(row.tobytes()))) for row in array])
+    if array.dtype.kind not in "biuf":
+        raise InputError(f"{dataset.file.filename}: {dataset.name} holds text. offrl reads numbers and images.")
+    return array
+
+
+def _is_jpeg(row: Any) -> bool:
+    return isinstance(row, np.ndarray) and row[:4].tobytes() == JPEG_START
+
+
+def _leaves(node: Any) -> dict[str, np.ndarray]:
+    """Arrays [T, width] by name."""
+    arrays = {name: _array(dataset) for name, dataset in leaves(node).items()}
+    return {name: array.reshape(len(array), math.prod(array.shape[1:])) for name, array in arrays.items()}
 
 
 def _joined(node: Any) -> np.ndarray:
-    return np.column_stack(list(_leaves(node, "obs").values()))
+    """A lone image keeps its shape."""
+    if isinstance(node, h5py.Dataset) and image_layout((array := _array(node)).shape[1:]):
+        return array
+    return np.column_stack(list(_leaves(node).values()))
 
 
-def _names(leaves: dict[str, np.ndarray]) -> tuple[str, ...]:
-    return tuple(column for name, array in leaves.items() for column in numbered(name, array.shape[1]))
+def _names(arrays: dict[str, np.ndarray]) -> tuple[str, ...]:
+    return tuple(column for name, array in arrays.items() for column in numbered(name, array.shape[1]))
 
 
 def _concatenated(origin: str, episodes: list[dict[str, np.ndarray]], **facts: Any) -> Log:
@@ -62,7 +76,7 @@ def read_minari(file: h5py.File, path: Path) -> Log:
         obs = _joined(group["observations"])
         episode = {"observations": obs[:-1], "final_observations": obs[-1:], "actions": _joined(group["actions"])}
         episodes.append(episode | {"rewards": group["rewards"][()], "terminals": group["terminations"][()]})
-    log = _concatenated(str(path), episodes, obs_names=_names(_leaves(groups[0]["observations"], "obs")))
+    log = _concatenated(str(path), episodes, obs_names=_names(_leaves(groups[0]["observations"])))
     if (beside := path.with_name("metadata.json")).exists():
         metadata = json.loads(beside.read_bytes())
         if "action_space" in metadata:
@@ -86,7 +100,7 @@ def read_d3rlpy(file: h5py.File, path: Path) -> Log:
         rewards = file[f"rewards_{index}"][()].reshape(-1)
         episodes.append(
             {
-                "observations": np.column_stack([_joined(file[f"observations_{index}{part}"]) for part in parts]),
+                "observations": np.concatenate([_joined(file[f"observations_{index}{part}"]) for part in parts], 1),
                 "actions": _joined(file[f"actions_{index}"]),
                 "rewards": rewards,
                 "terminals": np.full(len(rewards), bool(file[f"terminated_{index}"][()])),

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from offrl.core.errors import InputError
+from offrl.core.spec import Image
 
 MOST_ROWS = 50_000_000
 MOST_BYTES = 16 * 2**30
@@ -28,6 +29,7 @@ class Log:
     next_observations: np.ndarray | None = None
     final_observations: np.ndarray | None = None  # [E, obs_dim], for formats that keep T + 1 rows an episode
     propensities: np.ndarray | None = None
+    image: Image | None = None  # set once observations have been flattened to rows of pixels
     obs_names: tuple[str, ...] | None = None
     action_names: tuple[str, ...] | None = None
     categories: dict[str, tuple[str, ...]] = field(default_factory=dict)
@@ -41,12 +43,12 @@ class Log:
     notes: list[str] = field(default_factory=list)
 
 
-def check_size(origin: str, rows: int, columns: int = 1) -> None:
+def check_size(origin: str, rows: int, columns: int = 1, pixels: bool = False) -> None:
     if rows > MOST_ROWS:
         raise InputError(f"{origin} has {rows:,} rows; the limit is {MOST_ROWS:,}. Keep fewer episodes.")
-    if columns > MOST_OBS_COLUMNS:
+    if columns > MOST_OBS_COLUMNS and not pixels:
         raise InputError(f"{origin} has {columns:,} columns; the limit is {MOST_OBS_COLUMNS:,}. Keep fewer.")
-    if 4 * rows * columns > MOST_BYTES:
+    if (1 if pixels else 4) * rows * columns > MOST_BYTES:
         raise InputError(f"{origin} would take over {MOST_BYTES >> 30} GiB, the limit. Keep fewer rows or columns.")
 
 

@@ -13,6 +13,8 @@ GLIMPSE = 4 * MOST_STATES
 
 
 def _few_states(episodes: Episodes) -> bool:
+    if episodes.spec.image:
+        return False
     glimpse = np.unique(episodes.frames[:GLIMPSE], axis=0)  # spares sorting a million continuous rows
     return len(glimpse) <= MOST_STATES and len(episodes.distinct_frames[0]) <= MOST_STATES
 

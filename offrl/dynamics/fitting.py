@@ -42,9 +42,9 @@ class ModelSettings(LearnerSettings):
 
 
 def check_modelling(episodes: Episodes, what: str) -> None:
-    if episodes.spec.discrete or episodes.has_successor.sum() < FEWEST_TRANSITIONS:
+    if episodes.spec.discrete or episodes.spec.image or episodes.has_successor.sum() < FEWEST_TRANSITIONS:
         raise InputError(
-            f"{what} learns a model of the next observation, which needs continuous actions and at least "
+            f"{what} learns a model of the next observation, which needs vectors, continuous actions and at least "
             f"{FEWEST_TRANSITIONS} steps that lead to another. Use a model-free choice, such as algo=bcq or ope=fqe."
         )
 

@@ -59,6 +59,7 @@ class DeviceData:
         self.own_rows = self.choices([episodes.rows_of(subset) for subset in self.subsets])
         self.frames, self.successor = self.upload(episodes.frames), self.upload(episodes.successor)
         self.actions = self.upload(episodes.actions)
+        self.history = self.upload(episodes.history) if self.spec.stack > 1 else None
         self.outcomes = self.upload(np.column_stack([episodes.rewards, ~episodes.terminated]).astype(np.float32))
         self._action_radius = self.scalers.action_radius.clamp_min(1e-30)  # 0 for an action that never varies
 
@@ -73,7 +74,8 @@ class DeviceData:
         return self.upload(np.stack(per_subset)[self.subset_of])
 
     def observations(self, frame: Tensor) -> Tensor:
-        return (lookup(self.frames, frame) - self.scalers.obs_mean) / self.scalers.obs_scale
+        obs = lookup(self.frames, frame if self.history is None else lookup(self.history, frame)).flatten(2)
+        return (obs - self.scalers.obs_mean) / self.scalers.obs_scale
 
     def actions_at(self, row: Tensor) -> Tensor:
         action = lookup(self.actions, row)

@@ -12,6 +12,7 @@ from offrl.core.ids import derive_seed
 from offrl.core.spec import Spec
 from offrl.engine.data import DeviceData
 from offrl.engine.learner import Learner, Member
+from offrl.engine.scalers import pixel_scale
 from offrl.engine.stepper import Stepper
 from offrl.engine.trainer import stack_settings
 from offrl.envs.simulator import Simulator, Step
@@ -21,13 +22,20 @@ EXPLORE = 2  # the purpose under which exploration draws its random numbers
 CPU = torch.device("cpu")
 
 
+def observation_arrays(spec: Spec, frames: np.ndarray, following: Callable[[], np.ndarray]) -> dict[str, np.ndarray]:
+    """As a file holds them. Images come without their successors, which would double the size."""
+    if spec.image:
+        return {"observations": frames.reshape(-1, *spec.image)}
+    return {"observations": frames, "next_observations": following()}
+
+
 class ReplayBuffer(DeviceData):
     """Rows in the order that they happened, from several episodes at once. Nothing is standardised."""
 
     def __init__(self, spec: Spec, capacity: int) -> None:
         empty = Episodes(
             spec,
-            frames=np.zeros((2 * capacity, spec.obs_dim), np.float32),
+            frames=np.zeros((2 * capacity, spec.obs_dim // spec.stack), np.uint8 if spec.image else np.float32),
             successor=capacity + np.arange(capacity),
             actions=np.zeros((capacity, spec.action_dim), np.int64 if spec.discrete else np.float32),
             rewards=np.zeros(capacity),
@@ -43,7 +51,15 @@ class ReplayBuffer(DeviceData):
     def add(self, episode: np.ndarray, obs: np.ndarray, action: np.ndarray, result: Step, ended: np.ndarray) -> None:
         rows = self.size + np.arange(len(obs))
         logs = self.episodes  # on a CPU its arrays are the very memory that is sampled
-        logs.frames[rows], logs.frames[self.capacity + rows], logs.actions[rows] = obs, result.obs, action
+        following, width = self.capacity + rows, logs.frames.shape[1]
+        logs.frames[rows], logs.frames[following], logs.actions[rows] = obs[:, -width:], result.obs[:, -width:], action
+        if self.history is not None:
+            earlier = rows - len(obs)  # the episodes step together, so this is each one's previous row
+            goes_on = (earlier >= 0) & ~self.ended[earlier]
+            logs.history[rows] = np.where(goes_on[:, None], logs.history[self.capacity + earlier], rows[:, None])
+            logs.history[following] = np.column_stack([logs.history[rows, 1:], following])
+        if self.spec.image and not self.size:
+            self.scalers.obs_scale.fill_(pixel_scale(obs))
         logs.rewards[rows], logs.terminated[rows] = result.reward, result.terminated
         self.outcomes.numpy()[rows] = np.column_stack([result.reward, ~result.terminated])
         self.episode[rows], self.ended[rows] = episode, ended
@@ -56,8 +72,7 @@ class ReplayBuffer(DeviceData):
         rows = np.flatnonzero(np.isin(episode, episode[self.ended[: self.size]]))
         rows = rows[np.argsort(episode[rows], kind="stable")]
         return {
-            "observations": logs.frames[rows],
-            "next_observations": logs.frames[self.capacity + rows],
+            **observation_arrays(self.spec, logs.frames[rows], lambda: logs.frames[self.capacity + rows]),
             "actions": self.spec.logged_actions(logs.actions[rows]),
             "rewards": logs.rewards[rows],
             "terminals": logs.terminated[rows],
@@ -95,7 +110,7 @@ def interact(
         rng.begin(buffer.size, EXPLORE)
         with torch.no_grad():
             if buffer.size >= warm_up:
-                action = explore(learner, torch.from_numpy(obs)[None], rng)
+                action = explore(learner, torch.from_numpy(obs)[None] / scalers.obs_scale, rng)
             elif spec.discrete:
                 action = rng.below(torch.tensor([[spec.action_width]]), envs).unsqueeze(-1)
             else:

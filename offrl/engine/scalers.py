@@ -12,6 +12,7 @@ from offrl.core.episodes import Episodes
 
 Standardise = Literal["all", "extreme", "none"]
 
+PIXEL_GLIMPSE = 1000
 ORDINARY_OBS = (0.01, 20.0)  # root mean squares that networks cope with; "extreme" standardises only the rest
 ORDINARY_REWARD = (0.1, 15.0)  # rewards are scaled just into this range, which leaves the benchmarks untouched
 
@@ -35,19 +36,31 @@ class Scalers:
         return dict(vars(self))
 
 
-def fit_scalers(episodes: Episodes, own: np.ndarray | None, standardise: Standardise) -> dict[str, np.ndarray]:
-    rows = slice(None) if own is None else episodes.rows_of(own)
-    obs, actions, spec = episodes.observations[rows], episodes.actions[rows], episodes.spec
+def pixel_scale(frames: np.ndarray) -> float:
+    """Pixels run to 255, unless they are all on or off."""
+    return 255.0 if frames.max() > 1 else 1.0
+
+
+def _obs_scalers(episodes: Episodes, own: np.ndarray | None, standardise: Standardise) -> dict[str, np.ndarray]:
+    if episodes.spec.image:
+        glimpse = episodes.frames[episodes.rows_of(own)[:PIXEL_GLIMPSE]]
+        return {"obs_mean": np.zeros(1), "obs_scale": np.array([pixel_scale(glimpse)])}
+    obs = episodes.observations[slice(None) if own is None else episodes.rows_of(own)]
     mean, std = obs.mean(0, dtype=np.float64), obs.std(0, dtype=np.float64)
     size = np.hypot(mean, std)
     extreme = (size < ORDINARY_OBS[0]) | (size > ORDINARY_OBS[1])
     chosen = {"all": True, "extreme": extreme, "none": False}[standardise]
+    return {"obs_mean": np.where(chosen, mean, 0.0), "obs_scale": np.where(chosen & (std > 1e-7 * size), std, 1.0)}
+
+
+def fit_scalers(episodes: Episodes, own: np.ndarray | None, standardise: Standardise) -> dict[str, np.ndarray]:
+    rows = slice(None) if own is None else episodes.rows_of(own)
+    actions, spec = episodes.actions[rows], episodes.spec
     low, high = (actions.min(0), actions.max(0)) if spec.low is None else (spec.low, spec.high)
     reward_size = np.sqrt(np.mean(episodes.rewards[rows] ** 2))
     keep_rewards = standardise == "none" or reward_size == 0
     return {
-        "obs_mean": np.where(chosen, mean, 0.0),
-        "obs_scale": np.where(chosen & (std > 1e-7 * size), std, 1.0),
+        **_obs_scalers(episodes, own, standardise),
         **action_scalers(np.array(low, dtype=float), np.array(high, dtype=float)),
         "reward_scale": np.array([1.0 if keep_rewards else reward_size / np.clip(reward_size, *ORDINARY_REWARD)]),
     }

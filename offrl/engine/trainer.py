@@ -45,7 +45,7 @@ def member_bytes(learner: Learner) -> int:
     """A generous guess at what one member of this learner takes: its state, gradients and activations."""
     stored = sum(tensor.nbytes for tensor in learner.state().values())
     networks = [part for part in vars(learner).values() if isinstance(part, Network)]
-    units = sum(sum(net.sizes) * net.weights.shape[1] // net.first_weights().shape[1] for net in networks)
+    units = sum(sum(net.sizes) * net.copies for net in networks)
     return 2 * stored + 4 * 4 * units * learner.rows_per_update()
 
 

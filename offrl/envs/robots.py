@@ -12,9 +12,9 @@ import numpy as np
 import torch
 
 from offrl.core.episodes import Episodes
+from offrl.core.termination import FALLEN
 from offrl.envs.gym import make_env
 from offrl.envs.simulator import Spaces, Step, grown
-from offrl.core.termination import FALLEN
 
 HORIZON = 1000
 VELOCITY_CLIP = 10.0

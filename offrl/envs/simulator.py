@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from offrl.core.errors import InputError
-from offrl.core.spec import Spec, numbered
+from offrl.core.spec import Image, Spec, numbered
 
 
 @dataclass(frozen=True)
@@ -17,6 +17,9 @@ class Spaces:
     low: tuple[float, ...] | None = None  # of a continuous one; may be infinite
     high: tuple[float, ...] | None = None
     termination: str | None = None
+    obs_names: tuple[str, ...] | None = None  # of dictionary observations, in the order that they are joined
+    image: Image | None = None
+    stack: int = 1
 
 
 class Step(NamedTuple):
@@ -48,7 +51,9 @@ def spec_of(spaces: Spaces) -> Spec:
     if spaces.horizon is None or not np.isfinite([*(spaces.low or ()), *(spaces.high or ())]).all():
         raise InputError("This simulator needs a time limit and bounded actions. Register it with max_episode_steps.")
     return Spec(
-        obs_names=numbered("obs", spaces.obs_dim),
+        obs_names=("image",) if spaces.image else spaces.obs_names or numbered("obs", spaces.obs_dim),
+        image=spaces.image,
+        stack=spaces.stack,
         action_names=numbered("action", len(spaces.low or [0])),
         labels=tuple(spaces.choices) if spaces.choices else None,
         low=spaces.low,

@@ -6,7 +6,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from offrl.nn.mlp import initial_weights, mlp, parameter_count
+from offrl.core.spec import Image
+from offrl.nn.convolution import forward, weight_layers
+from offrl.nn.mlp import initial_weights
 from offrl.nn.rng import MemberRng
 
 
@@ -54,9 +56,18 @@ class Parameters(Stateful):
 class Network(Parameters):
     """`copies` perceptrons per member. Inputs [M, B, *] are joined; the output is [M, B, copies * out]."""
 
-    def __init__(self, sizes: Sequence[int], rng: MemberRng, copies: int = 1, activation: str = "relu") -> None:
-        super().__init__(torch.cat([initial_weights(sizes, rng) for _ in range(copies)], 1))
-        self.sizes, self.activation = tuple(sizes), activation
+    def __init__(
+        self,
+        sizes: Sequence[int],
+        rng: MemberRng,
+        copies: int = 1,
+        activation: str = "relu",
+        image: Image | None = None,
+    ) -> None:
+        """With `image`, the inputs begin with its pixels, and those pass through convolutions first."""
+        rows = [initial_weights(layer, rng) for _ in range(copies) for layer in weight_layers(sizes, image)]
+        super().__init__(torch.cat(rows, 1))
+        self.sizes, self.activation, self.image, self.copies = tuple(sizes), activation, image, copies
 
     def __call__(self, *inputs: Tensor) -> Tensor:
         return self.using(self.live(), *inputs)
@@ -75,13 +86,15 @@ class Network(Parameters):
         return self.using(self.live().view(x.shape[0] * x.shape[1], -1), x.flatten(0, 1)).unflatten(0, x.shape[:2])
 
     def first_weights(self) -> Tensor:
-        return self.weights[:, : parameter_count(self.sizes)]
+        return self.weights[:, : self.weights.shape[1] // self.copies]
 
     def using(self, weights: Tensor, *inputs: Tensor) -> Tensor:
-        return mlp(weights, self.sizes, inputs[0] if len(inputs) == 1 else torch.cat(inputs, -1), self.activation)
+        return forward(weights, inputs, self.sizes, self.activation, self.image)
 
     def describe(self) -> dict[str, Any]:
-        return {"sizes": list(self.sizes), "activation": self.activation}
+        return {"sizes": list(self.sizes), "activation": self.activation} | (
+            {"image": list(self.image)} if self.image else {}
+        )
 
 
 class Target(Stateful):

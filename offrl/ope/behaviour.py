@@ -45,7 +45,7 @@ def _classified(episodes: Episodes, splits: list[Split], runtime: Runtime) -> np
         fitted = np.zeros(episodes.transitions)
         for policy, split in zip(policies, splits):
             rows = episodes.rows_of(split.validation)
-            fitted[rows] = probabilities_on(policy, episodes.frames[rows])[
+            fitted[rows] = probabilities_on(policy, episodes.seen_at(rows))[
                 0, np.arange(len(rows)), episodes.actions[rows, 0]
             ]
         snapshots.append(fitted)

@@ -46,7 +46,7 @@ class FQE(Estimator):
     critic: Literal["neural", "table"] | None
     steps: Count | None
     hidden: Widths | None
-    batch: Count
+    batch: Count | None
     lr: Positive
     tau: Share | None
     gamma: Share | None  # set it to get a discounted proxy on any horizon
@@ -69,6 +69,7 @@ class FQE(Estimator):
             "gamma": gamma,
             "steps": steps,
             "hidden": self.hidden or ((256, 256) if runtime.on_gpu else (64, 64) if spec.obs_dim < 8 else (128, 128)),
+            "batch": self.batch or (32 if spec.image and not runtime.on_gpu else 256),
             # The target must move often enough for rewards to travel back over the whole horizon.
             "tau": self.tau or float(np.clip(3 * reach / steps, 0.005, 0.1)),
         }
@@ -137,9 +138,9 @@ class FQE(Estimator):
                 [table_values(context.episodes, chosen, tables, rows, self.pessimistic) for chosen in sets]
             )
             return [Fit(found[:, 0, p], found[:, 1, p]) for p in range(len(policies))]
-        assert self.hidden
+        assert self.hidden and self.batch
         episodes = context.episodes
-        critic_bytes = 64 * max(self.hidden) * (self.batch + sum(self.hidden))
+        critic_bytes = 64 * max(self.hidden) * (self.batch + sum(self.hidden)) + 32 * self.batch * episodes.spec.obs_dim
         policy_bytes = 4 * len(episodes.frames) * episodes.spec.action_width * context.runtime.on_gpu
         size = max(1, context.runtime.population_bytes() // (len(sets) * critic_bytes + policy_bytes))
         chunks = (policies[start : start + size] for start in range(0, len(policies), size))

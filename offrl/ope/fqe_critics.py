@@ -62,7 +62,7 @@ class Critics(Learner[CriticSettings]):
     def build(self, rng: MemberRng) -> None:
         cfg, spec, episodes = self.cfg, self.spec, self.data.episodes
         inputs = spec.obs_dim + cfg.timed + (0 if spec.discrete else spec.action_dim)
-        self.critic = Network((inputs, *cfg.hidden, spec.action_width if spec.discrete else 1), rng, activation="relu")
+        self.critic = Network((inputs, *cfg.hidden, spec.action_width if spec.discrete else 1), rng, image=spec.pixels)
         self.critic_target = Target(self.critic)
         self.critic_opt = Adam(self.critic, torch.full((rng.members,), cfg.lr, device=rng.device))
         self._tau = torch.full((rng.members,), cfg.tau, device=rng.device)
@@ -113,7 +113,7 @@ class Critics(Learner[CriticSettings]):
     def values(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Q of the logged action and V of the policy's, each [M, rows], in raw rewards."""
         members, found = len(self.curve), []
-        for chunk in self.data.upload(rows).split(max(16, 2**15 // members)):
+        for chunk in self.data.upload(rows).split(max(16, 2**15 // members // (1 + self.spec.obs_dim // 256))):
             batch = self.data.at(chunk.expand(members, -1))
             left = lookup(self._facts, batch.row)[..., -1:]
             q, v = self.centre + self.spread * self.q(batch, left), self.v(self.critic, batch.obs, batch.row, left)

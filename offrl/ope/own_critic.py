@@ -46,10 +46,10 @@ class CriticScore(Estimator):
                 found.append(None)
                 continue
             v, next_v = np.split(
-                q_on(policy, episodes.frames[frames], actions_on(policy, episodes, frames)[0])[0, position], 2
+                q_on(policy, episodes.seen_at(frames), actions_on(policy, episodes, frames)[0])[0, position], 2
             )
             target = episodes.rewards[rows] + policy.tensors["gamma"].item() * ~episodes.terminated[rows] * next_v
-            found.append(Backup(q_on(policy, episodes.frames[rows], episodes.actions[rows])[0], v, target))
+            found.append(Backup(q_on(policy, episodes.seen_at(rows), episodes.actions[rows])[0], v, target))
         return found
 
     def estimate(self, policies: Sequence[Policy], context: Context) -> list[Estimate]:

@@ -5,10 +5,9 @@ from typing import Any
 
 from torch import Tensor
 
-from offrl.algos.common import BellmanSettings
 from offrl.algos.ddpg import DDPG
 from offrl.algos.discrete_q import DoubleDQN
-from offrl.algos.sac import SAC, SACConfig
+from offrl.algos.sac import SAC
 from offrl.core.console import progress
 from offrl.core.policy import Policy
 from offrl.engine.learner import Member
@@ -25,20 +24,28 @@ SMALL: dict[str, Any] = {
     "gamma": 0.99,
     "tau": 0.005,
 }
+FOR_SAC = {"actor_hidden": None, "actor_lr": 1e-3, "critics": 2}
+FOR_IMAGES = {"batch": 32, "hidden": (128,), "lr": 5e-4}
 MOST_WARM_UP = 5000
-ENVS = 4
 
 
 class Agent:
-    def __init__(self, kind: str, simulator: Simulator, steps: int, noise: float, seed: int) -> None:
+    ENVS = 4
+
+    def __init__(
+        self,
+        kind: str,
+        simulator: Simulator,
+        steps: int,
+        noise: float,
+        seed: int,
+        changes: dict[str, Any] | None = None,
+    ) -> None:
         self.simulator, self.steps, self.noise, self.seed = simulator, steps, noise, seed
         spec = spec_of(simulator.spaces)
         learner: Any = DoubleDQN if spec.discrete else {"sac": SAC, "ddpg": DDPG}[kind]
-        settings = (
-            SACConfig(**SMALL, actor_hidden=None, actor_lr=1e-3, critics=2)
-            if learner is SAC
-            else BellmanSettings(**SMALL)
-        )
+        values = SMALL | (FOR_SAC if learner is SAC else {}) | (FOR_IMAGES if spec.image else {}) | (changes or {})
+        settings = learner.Config.parse(values, "agent.")
         self.buffer = ReplayBuffer(spec, steps)
         self.stepper = learner_on(self.buffer, learner, Member(settings, seed), steps)
         self.warm_up = min(MOST_WARM_UP, steps // 10)
@@ -54,7 +61,16 @@ class Agent:
     def learn(self) -> Iterator[int]:
         """Yields the steps taken so far."""
         with progress(self.steps, "online training", "step") as bar:
-            for step in interact(self.stepper, self.buffer, self.simulator, self._act, self.seed, self.warm_up, ENVS):
+            for step in interact(
+                self.stepper,
+                self.buffer,
+                self.simulator,
+                self._act,
+                self.seed,
+                self.warm_up,
+                self.ENVS,
+                0.5 if self.buffer.spec.image else 1,
+            ):
                 bar.update(step - bar.n)
                 yield step
 

@@ -15,7 +15,15 @@ from offrl.pipeline.evidence import evidence_for
 from offrl.pipeline.jobs import AskJob, Job, TellJob
 from offrl.pipeline.online import LEVEL, Trial, start
 from offrl.pipeline.results import Result, data_label, plain, write_result
-from offrl.pipeline.selecting import DEFAULT_BUDGET, ONLINE_DEFAULT, explain, floor_report, label_of, stored_policies
+from offrl.pipeline.selecting import (
+    DEFAULT_BUDGET,
+    ONLINE_DEFAULT,
+    explain,
+    floor_report,
+    label_of,
+    refuse_refits,
+    stored_policies,
+)
 from offrl.pipeline.selection import Selection, Verdicts
 from offrl.pipeline.training import runtime_of
 from offrl.select.base import Evidence, Search
@@ -37,6 +45,7 @@ def _begin(job: AskJob, pool: Pool, study: Study) -> None:
     strategy = build("method", ONLINE_DEFAULT if is_auto(job.method) else job.method)
     if not strategy.spends:
         raise InputError(f"method={strategy.name} spends no episodes. Use `offrl select`, or method={ONLINE_DEFAULT}.")
+    refuse_refits([strategy], "a study by hand")
     stored = stored_policies(pool)
     logs, ids = Logs.without(common_holdout(stored), pool, runtime_of(job)), [policy.id for policy in stored]
     estimators = logs.estimators(job.ope, job.more_ope, reuse=True) if strategy.uses_estimates else []

@@ -110,6 +110,8 @@ def make_candidate(
 def _suitable_grid(episodes: Episodes) -> str:
     if is_tabular(episodes):
         name, why = "tabular", f"actions are discrete, and {len(episodes.distinct_frames[0]):,} observations recur"
+    elif episodes.spec.discrete and episodes.spec.image:
+        name, why = "pixels", "actions are discrete, and observations are images"
     elif episodes.spec.discrete:
         name, why = "discrete", "actions are discrete, and observations rarely recur"
     else:

@@ -14,9 +14,9 @@ from offrl.core.ids import derive_seed
 from offrl.core.policy import Policy
 from offrl.core.spec import Spec
 from offrl.data.arrays import COLLECTED
-from offrl.envs.rollout import Moment, roll_out
 from offrl.envs.simulator import Simulator, spec_of
 from offrl.pipeline.agents import Agent
+from offrl.pipeline.recording import Flat, record
 from offrl.pipeline.simulators import make_simulator
 from offrl.policies.uniform import uniform_policy
 from offrl.store.policy_file import read_policy
@@ -24,23 +24,6 @@ from offrl.store.policy_file import read_policy
 BEHAVIOUR = Path(__file__).parents[1] / "envs" / "behaviour"
 DEFAULT_TRANSITIONS = 1_000_000
 MOST_AT_ONCE = 512  # episodes
-
-Flat = dict[str, np.ndarray]
-
-
-def record(policy: Policy, simulator: Simulator, seeds: np.ndarray) -> Flat:
-    """One policy's episodes in D4RL's layout."""
-    moments: list[Moment] = []
-    roll_out(policy, simulator, seeds[None], moments.append)
-    slots = np.concatenate([moment.slots for moment in moments])
-    order = np.argsort(slots, kind="stable")
-    rows = (
-        (m.obs, policy.spec.logged_actions(m.action), m.result.reward, m.result.obs, m.result.terminated)
-        for m in moments
-    )
-    names = ("observations", "actions", "rewards", "next_observations", "terminals")
-    flat = {name: np.concatenate(column)[order] for name, column in zip(names, zip(*rows))}
-    return flat | {"timeouts": np.r_[np.diff(slots[order]) != 0, True] & ~flat["terminals"]}
 
 
 def gather(policies: list[Policy], simulator: Simulator, transitions: int, seed: int) -> Flat:
@@ -58,12 +41,13 @@ def gather(policies: list[Policy], simulator: Simulator, transitions: int, seed:
                 parts.append({name: array[:kept] for name, array in flat.items()})
                 wanted, length = wanted - kept, ends[-1] // count
                 bar.update(min(kept, transitions - bar.n))
-    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    return {name: np.concatenate([part.pop(name) for part in parts]) for name in list(parts[0])}
 
 
 def save(path: Path, flat: Flat) -> Path:
     with staged(path, replace=False) as temporary, temporary.open("wb") as file:
-        np.savez(file, **flat, **{COLLECTED: np.array(True)})  # type: ignore[arg-type]
+        write = np.savez_compressed if flat["observations"].dtype == np.uint8 else np.savez
+        write(file, **flat, **{COLLECTED: np.array(True)})  # type: ignore[arg-type]
     return path
 
 

@@ -1,20 +1,17 @@
-"""What a strategy is told about stored policies, and the episodes that it may buy."""
+"""What a strategy is told about stored policies."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
 from offrl.core.errors import InputError, OffrlError
-from offrl.core.ids import derive_seed, digest
+from offrl.core.ids import digest
 from offrl.ope.base import Estimate, for_each
 from offrl.pipeline.estimating import AT_ONCE, Logs
-from offrl.pipeline.online import Draw, Key
 from offrl.pipeline.replay import MOST_POLICIES
-from offrl.pipeline.truth import World
 from offrl.policies.acting import actions_on
 from offrl.select.base import Evidence, Strategy
 from offrl.select.kernel import PROBES, distances, where_policies_disagree
-from offrl.store.study import Study
 
 
 def probe_actions(logs: Logs, policies: Sequence[str]) -> np.ndarray:
@@ -58,25 +55,3 @@ def evidence_for(
             f"The policy {policies[sane.argmin()]} outputs NaN. Train into another root= with a lower algo.lr."
         )
     return Evidence(values, proxy, kernel_distances(strategy, actions))
-
-
-def paid_draws(study: Study, world: World, policies: Sequence[str], seed: int) -> Draw:
-    """Real episodes. Each is stored as soon as it ends, and never run twice."""
-    known = study.episodes.read()
-
-    def draw(keys: list[Key]) -> list[float]:
-        names = {key: f"{key[0]}/{policies[key[1]]}/{key[2]}" for key in keys}
-        if missing := [key for key, name in names.items() if name not in known]:
-            seeds = np.array([[derive_seed("study", seed, names[key])] for key in missing])
-            returns = world.play([policies[key[1]] for key in missing], seeds)[:, 0]
-            played = {names[key]: float(value) for key, value in zip(missing, returns) if np.isfinite(value)}
-            if played:
-                study.episodes.add(played)
-                known.update(played)
-            if len(played) < len(missing):
-                raise OffrlError(
-                    f"The policy {policies[missing[np.isnan(returns).argmax()][1]]} gave a NaN action online."
-                )
-        return [known[names[key]] for key in keys]
-
-    return draw

@@ -1,5 +1,6 @@
 """Driving strategies through their episodes: several methods and trials, on the same luck."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
@@ -15,6 +16,7 @@ SEARCHES_BYTES = 2**28  # trials advance together, as many as fit, so that their
 
 Key = tuple[int, int, int]  # trial, policy, visit: all that an episode's luck depends on, besides the seed
 Draw = Callable[[list[Key]], Sequence[float]]
+Refit = Callable[[list[Key]], np.ndarray]  # estimates [K, estimators] from the logs and these episodes
 
 
 @dataclass
@@ -38,6 +40,10 @@ class Trial:
     def key(self, policy: int) -> Key:
         return self.number, policy, sum(visited == policy for visited, _ in self.episodes)
 
+    def keys(self) -> list[Key]:
+        visits = Counter(policy for policy, _ in self.episodes)
+        return [(self.number, policy, visit) for policy in sorted(visits) for visit in range(visits[policy])]
+
 
 def start(strategy: Strategy, evidence: Evidence, budget: int, seed: int, trial: int) -> Search:
     return strategy.start(evidence, np.random.default_rng(derive_seed("strategy", seed, trial)), budget)
@@ -53,6 +59,7 @@ def play(
     subset: int | None = None,
     confirm: int = 0,
     beliefs: int = 1,
+    refit: Refit | None = None,
 ) -> list[Trial]:
     """The first `beliefs` trials keep their posterior. Policies that the strategy's estimate cannot rank sit out."""
     count, results = len(evidence), list[Trial]()
@@ -69,7 +76,12 @@ def play(
                 entrants = drawn[ranked[drawn]] if ranked[drawn].any() else drawn
                 search = start(strategy, evidence.subset(entrants), budget - confirm, seed, number)
                 running.append((Trial(number, drawn, [int(entrants[search.recommend()])]), search, entrants))
-            _advance(running, draw, budget - confirm, bar.update)
+            every = strategy.refit_period if refit else None
+            for stop in [*range(every or budget, budget - confirm, every or 1), budget - confirm]:
+                _advance(running, draw, stop, bar.update)
+                for trial, search, entrants in running:
+                    if refit and every and search.spent == stop < budget - confirm:
+                        search.revise(refit(trial.keys())[entrants])
             for trial, search, entrants in running:
                 if trial.number < beliefs and len(entrants) == len(trial.policies):
                     trial.belief = search.belief(LEVEL)

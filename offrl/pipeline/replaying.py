@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import numpy as np
+
 from offrl.core.errors import InputError
 from offrl.ope.base import Estimate
 from offrl.pipeline.assessing import Assessment, online_assessment
@@ -11,7 +13,15 @@ from offrl.pipeline.jobs import SelectJob
 from offrl.pipeline.online import play
 from offrl.pipeline.replay import Replay, read_replay
 from offrl.pipeline.results import Result, out_folder, write_result, write_selection
-from offrl.pipeline.selecting import ONLINE_DEFAULT, budget_of, check_subset, explain, floor_report, methods_of
+from offrl.pipeline.selecting import (
+    ONLINE_DEFAULT,
+    budget_of,
+    check_subset,
+    explain,
+    floor_report,
+    methods_of,
+    refuse_refits,
+)
 from offrl.pipeline.selection import Selection, Verdicts
 from offrl.select.base import Evidence, Strategy
 
@@ -22,12 +32,23 @@ def replay_evidence(strategy: Strategy, replay: Replay) -> Evidence:
     )
 
 
+def replayed_regrets(
+    strategy: Strategy, replay: Replay, budget: int, seed: int, trials: int, subset: int
+) -> np.ndarray:
+    """[trials, budget + 1]."""
+    played = play(
+        strategy, replay_evidence(strategy, replay), replay.draw(seed), budget, seed, trials, subset, beliefs=0
+    )
+    return np.array([trial.regret(replay.truth, budget) for trial in played])
+
+
 def select_from_replay(job: SelectJob) -> Result:
     for key in ("env", "pool", "algo", "candidates", "ope"):
         if not is_auto(getattr(job, key)):
             raise InputError(f"replay= brings its own policies and estimates, so {key}= has no use. Drop one of them.")
     methods = methods_of(job, ONLINE_DEFAULT)
     budget, path = budget_of(job, methods, online=True), Path(job.replay or "").expanduser().absolute()
+    refuse_refits(methods, "a replay file")
     replay, verdicts = read_replay(path), []
     check_subset(job, len(replay.names))
     if unfit := [method.name for method in methods if not isinstance(method, Strategy) or method.estimator]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,9 +16,10 @@ from offrl.pipeline.assessing import Assessment, behaviour_of, holdout_assessmen
 from offrl.pipeline.candidates import Candidate, candidates_of
 from offrl.pipeline.catalogue import build, config_of, is_auto
 from offrl.pipeline.estimating import Logs, common_holdout
-from offrl.pipeline.evidence import evidence_for, paid_draws
+from offrl.pipeline.evidence import evidence_for
 from offrl.pipeline.jobs import RunJob, SelectJob
 from offrl.pipeline.online import Trial, play
+from offrl.pipeline.paying import PaidEpisodes
 from offrl.pipeline.results import Result, data_label, normalised, out_folder, write_result, write_selection
 from offrl.pipeline.selection import Selection, Verdicts
 from offrl.pipeline.split_study import SplitScores, Splitter
@@ -38,6 +40,11 @@ def methods_of(job: SelectJob, default: str) -> list[Method]:
     if len(set(names)) < len(names):
         raise InputError(f"method={','.join(names)} names one method twice. Name each once.")
     return methods
+
+
+def refuse_refits(methods: Sequence[Method], place: str) -> None:
+    if any(isinstance(method, Strategy) and method.refit_period for method in methods):
+        raise InputError(f"method.refit_every needs the episodes' transitions, and {place} has only returns. Drop it.")
 
 
 def budget_of(job: SelectJob, methods: Sequence[Method], online: bool) -> int:
@@ -68,7 +75,7 @@ def explain(strategy: Strategy, trial: Trial, estimator: str | None) -> str:
     start = f"Starting from {estimator}, " if strategy.uses_estimates else ""
     return (
         f"{start}{strategy.name} spent {spent:,} episodes on {len({policy for policy, _ in trial.episodes})} of "
-        f"{count:,} policies, {visits} of them on this one, which ended with the highest expected return."
+        f"{count:,} policies, {visits} of them on this one, which ended in the lead."
     )
 
 
@@ -226,8 +233,10 @@ class Selector:
         self, strategy: Strategy, ids: list[str], estimates: Sequence[Sequence[Estimate]], budget: int
     ) -> list[Trial]:
         job, evidence = self.job, evidence_for(strategy, self.logs, ids, estimates)
-        draw = paid_draws(self.study, self.world, ids, job.seed)
-        return play(strategy, evidence, draw, budget, job.seed, job.trials, job.subset, job.confirm)
+        recording = any(isinstance(method, Strategy) and method.refit_period for method in self.methods)
+        paid = PaidEpisodes(self.study, self.world, ids, job.seed, recording)
+        refit = partial(paid.estimates, self.logs, self.estimators[strategy.name]) if strategy.refit_period else None
+        return play(strategy, evidence, paid.draw, budget, job.seed, job.trials, job.subset, job.confirm, refit=refit)
 
     def _by_strategy(self, strategy: Strategy, ids: list[str]) -> Verdicts:
         estimators = self.estimators[strategy.name]

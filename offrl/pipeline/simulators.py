@@ -7,6 +7,7 @@ import numpy as np
 
 from offrl.core.episodes import Episodes
 from offrl.core.errors import InputError
+from offrl.core.spec import numbered
 from offrl.envs.simulator import Simulator, Spaces
 
 Description = dict[str, Any]
@@ -35,6 +36,13 @@ def make_simulator(description: Description, horizon: int | None = None) -> Simu
 def fitted_to(episodes: Episodes, spaces: Spaces, place: str) -> Episodes:
     """The episodes with the simulator's action bounds, or an error if the two are not the same task."""
     spec, remedy = episodes.spec, "Name the simulator that made these logs, or leave it out."
+    if spec.image and spaces.image:
+        if spec.image[1:] != spaces.image[1:]:
+            raise InputError(f"{place} shows images {spaces.image[1:]}, but the logs hold {spec.image[1:]}. {remedy}")
+        spec = spec.model_copy(update={"stack": max(1, spaces.stack * spaces.image[0] // spec.image[0])})
+    elif spaces.obs_names and spec.obs_names == numbered("obs", spaces.obs_dim):
+        spec = spec.model_copy(update={"obs_names": spaces.obs_names})
+    episodes = replace(episodes, spec=spec)
     if spec.obs_dim != spaces.obs_dim:
         raise InputError(f"{place} gives {spaces.obs_dim} observations, but the logs have {spec.obs_dim}. {remedy}")
     if spaces.choices is not None:

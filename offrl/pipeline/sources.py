@@ -76,6 +76,14 @@ def recorded_simulator(log: Log) -> Description | None:
     """The environment that a Minari dataset names, if it is installed. A file never chooses a module to import."""
     import gymnasium
 
+    from offrl.envs.families import family_of
+
+    if family := family_of(log.gym_id or ""):
+        try:
+            family.load()
+        except InputError as error:
+            log.notes.append(f"The recorded simulator is left out. {error}")
+            return None
     if log.gym_id in gymnasium.registry:
         return gym_simulator(log.gym_id or "", log.gym_options)
     log.notes.append(
@@ -157,6 +165,7 @@ class D4RL(Source):
 
 class Gym(Source):
     gym_id: str
+    horizon: Count | None
     level: Literal["random", "replay", "trained"]
     agent: Literal["sac", "ddpg"]
     train_steps: Count
@@ -166,13 +175,17 @@ class Gym(Source):
 
     def load(self, root: Path) -> Task:
         log, simulator = read_arrays(self.collect(root)), gym_simulator(self.gym_id)
-        return Task(f"{self.gym_id}-{self.level}-collected", "collected", attach(log, simulator), log, simulator)
+        return Task(
+            f"{self.gym_id}-{self.level}-collected", "collected", attach(log, simulator, self.horizon), log, simulator
+        )
 
     def collect(self, root: Path) -> Path:
         from offrl.pipeline.collecting import collect_gym
 
         path = root / "collected" / f"{slug(self.gym_id)}-{self.identity()}.npz"
-        return path if path.exists() else collect_gym(self, make_simulator(gym_simulator(self.gym_id)), path)
+        return (
+            path if path.exists() else collect_gym(self, make_simulator(gym_simulator(self.gym_id), self.horizon), path)
+        )
 
 
 class Minari(Source):
@@ -192,6 +205,7 @@ class File(Source):
     physics: Literal["auto", "d4rl", "stock"]
     action_type: Literal["discrete", "continuous"] | None
     horizon: Count | None
+    stack: Count | None
     discount: Share
     columns: Columns
 
@@ -207,6 +221,10 @@ class File(Source):
         episodes = attach(
             log, simulator, self.horizon, self.discount, self.action_type and self.action_type == "discrete"
         )
+        if self.stack not in (None, episodes.spec.stack):
+            if simulator or not episodes.spec.image:
+                raise InputError("env.stack is for images without a simulator, which would decide it. Drop it.")
+            episodes = replace(episodes, spec=episodes.spec.model_copy(update={"stack": self.stack}))
         if self.horizon and episodes.spec.horizon > self.horizon:
             raise InputError(
                 f"env.horizon={self.horizon}, but {log.origin} marks an episode of {episodes.spec.horizon} steps. "

@@ -13,9 +13,10 @@ from offrl.core.policy import Policy
 
 def rows_at_once(policy: Policy) -> int:
     """Rows per member that keep activations in a CPU's caches, or a GPU busy."""
+    cost = policy.passes * (1 + policy.spec.obs_dim // 512)
     if policy.device.type == "cuda":
-        return max(1, 2**20 // (policy.passes * len(policy)))
-    return max(8, 2**12 // policy.passes // min(len(policy), 8))
+        return max(1, 2**20 // (cost * len(policy)))
+    return max(8, 2**12 // cost // min(len(policy), 8))
 
 
 @torch.no_grad()
@@ -51,7 +52,7 @@ def actions_on(policy: Policy, episodes: Episodes, frames: np.ndarray | None = N
         count = obs.shape[1]
         return policy.step(obs, policy.initial_action(count), policy.initial_state(count), _noise(policy, keys[0]))[0]
 
-    return _in_chunks(policy, act, episodes.frames[frames], frames)
+    return _in_chunks(policy, act, episodes.seen_at(frames), frames)
 
 
 def _noise(policy: Policy, frames: Tensor) -> Tensor:

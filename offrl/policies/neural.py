@@ -1,10 +1,9 @@
 """What neural policies share: their scalers, and networks stored by name."""
 
-import torch
 from torch import Tensor
 
 from offrl.core.policy import Policy
-from offrl.nn.mlp import mlp
+from offrl.nn.convolution import forward
 
 
 class NeuralPolicy(Policy):
@@ -13,8 +12,7 @@ class NeuralPolicy(Policy):
         return "critic" in self.tensors
 
     def run(self, network: str, *inputs: Tensor) -> Tensor:
-        shape = self.settings[network]
-        return mlp(self.tensors[network], shape["sizes"], torch.cat(inputs, -1), shape["activation"])
+        return forward(self.tensors[network], inputs, **self.settings[network])
 
     def scaled(self, obs: Tensor) -> Tensor:
         return (obs - self.tensors["obs_mean"]) / self.tensors["obs_scale"]

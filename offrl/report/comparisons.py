@@ -27,7 +27,9 @@ def dots_plot(groups: Mapping[str, Sequence[float]], label: str) -> Figure:
 
 
 @png
-def panels_plot(x: Sequence[float], panels: Mapping[str, Mapping[str, np.ndarray]], xlabel: str, ylabel: str) -> Figure:
+def panels_plot(
+    x: Sequence[float], panels: Mapping[str, Mapping[str, np.ndarray]], xlabel: str, ylabel: str, scale: str = "linear"
+) -> Figure:
     """In each panel, lines of the mean ± standard error of arrays [repeats, len(x)]."""
     columns = min(len(panels), 2 if len(panels) == 4 else 3)
     rows = -(-len(panels) // columns)
@@ -36,6 +38,7 @@ def panels_plot(x: Sequence[float], panels: Mapping[str, Mapping[str, np.ndarray
         axes = figure.add_subplot(
             rows, columns, index + 1, title=title, xlabel=xlabel, ylabel=ylabel if index % columns == 0 else ""
         )
+        axes.set_yscale(scale)
         for name, values in lines.items():
             band(axes, x, values.mean(0), _error(values), name)
     figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=6)

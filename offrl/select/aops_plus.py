@@ -8,13 +8,13 @@ from scipy.special import ndtr, stdtrit
 from offrl.core.settings import Count, Positive, Share
 from offrl.select.base import Belief, Evidence, Search, Strategy, belief_from_draws, square_root
 from offrl.select.mixture import Mixture
+from offrl.select.return_scale import ReturnScale
 
 CONTENDERS = 32
 BELIEF_CONTENDERS, BELIEF_DRAWS = 256, 4000
-LOOK_AHEAD = 3.0  # episodes; one alone seldom changes the choice when returns are noisy
 FEWEST_BEFORE_STOPPING = 8
 HOPELESS = 0.9  # with a floor, stop once every policy is this likely to be below it
-PRUDENCE = 0.0
+PRUDENCE = 1.5  # standard deviations taken off when recommending, so that one lucky episode does not win
 _NODES = np.linspace(-4, 4, 17)
 _WEIGHTS = np.exp(-(_NODES**2) / 2) / np.exp(-(_NODES**2) / 2).sum()
 
@@ -37,6 +37,10 @@ class AopsPlus(Strategy):
     def probes(self) -> str:
         return self.probe_states
 
+    @property
+    def refit_period(self) -> int | None:
+        return self.refit_every
+
     def start(self, evidence: Evidence, rng: np.random.Generator, budget: int) -> Search:
         return PlusSearch(self, evidence, rng)
 
@@ -53,7 +57,7 @@ class PlusSearch(Search):
         super().__init__(evidence, rng)
         assert evidence.distances is not None
         self.cfg, self.model = cfg, Mixture(evidence.estimates, evidence.distances, rng)
-        self.centre, self.unit = 0.0, 0.0  # of the model's returns; the unit is 0 until two returns differ
+        self.scale = ReturnScale(0.0, 0.0)
 
     def observe(self, policy: int, episode_return: float) -> None:
         super().observe(policy, episode_return)
@@ -65,11 +69,14 @@ class PlusSearch(Search):
 
     def _condition(self) -> None:
         distinct = np.unique([value for returns in self.returns for value in returns])
-        self.centre, self.unit = self.pooled()[0], self.unit or float(np.ptp(distinct))
-        unit = self.unit or 1.0
+        centre, unit = self.pooled()[0], self.scale.unit or float(np.ptp(distinct))
+        self.scale = ReturnScale(centre, unit)
+        if unit:
+            seen = self.counts > 0
+            self.scale = self.scale.fitted_to(self.means[seen], np.sqrt(self.model.moments.noise[seen].mean()))
         rounding = np.diff(distinct).min() ** 2 / 12 if 1 < len(distinct) < self.spent else 0.0
-        standardised = (self.means - self.centre) / unit, self.squares / unit**2, rounding / unit**2
-        self.model.condition(self.counts, *standardised, informative=self.unit > 0)
+        means, squares = self.scale.inward(self.means), self.squares * self.scale.rate_at(self.means) ** 2
+        self.model.condition(self.counts, means, squares, rounding / (unit or 1) ** 2, informative=unit > 0)
 
     def recommend(self) -> int:
         moments = self.model.moments
@@ -79,7 +86,7 @@ class PlusSearch(Search):
         moments = self.model.moments
         hope = moments.mean + 2 * np.sqrt(moments.variance)
         hope = np.where(True if allowed is None else allowed, hope, -np.inf)
-        hope[moments.mean.argmax()] = np.inf
+        hope[moments.mean.argmax()], hope[self.recommend()] = 1e200, np.inf  # the recommendation comes first
         return np.argsort(-hope.round(9), kind="stable")[:count]
 
     def _safe(self) -> np.ndarray:
@@ -87,15 +94,15 @@ class PlusSearch(Search):
         floor, moments = self.cfg.floor, self.model.moments
         if floor is None:
             return np.ones(len(self.counts), dtype=bool)
-        if not self.unit:  # with no scale yet, keep to the leader, unless it has just failed
+        if not self.scale.unit:  # with no scale yet, keep to the leader, unless it has just failed
             untried = np.where((self.counts > 0) & (self.means < floor), -np.inf, moments.mean)
             return np.arange(len(untried)) == untried.argmax()
-        risk = ndtr(((floor - self.centre) / self.unit - moments.mean) / np.sqrt(moments.variance + 1e-18))
+        risk = ndtr((self.scale.inward(floor) - moments.mean) / np.sqrt(moments.variance + 1e-18))
         giving_up = risk.min() > HOPELESS and self.spent >= FEWEST_BEFORE_STOPPING
         return (risk <= max(self.cfg.floor_risk, risk.min())) & (not giving_up)
 
     def _settled(self) -> bool:
-        if self.cfg.tolerance is None or self.spent < FEWEST_BEFORE_STOPPING or not self.unit:
+        if self.cfg.tolerance is None or self.spent < FEWEST_BEFORE_STOPPING or not self.scale.unit:
             return False
         return self._joint_belief(2 * CONTENDERS, 500)[1].expected_regret < self.cfg.tolerance
 
@@ -106,11 +113,7 @@ class PlusSearch(Search):
         which, moments, batch = self._contenders(CONTENDERS, safe), self.model.moments, []
         mean, covariance, noise = moments.mean[which], self.model.covariance(which), moments.noise[which]
         for _ in range(min(self.cfg.batch, remaining)):
-            gain = (
-                knowledge_gradient(mean, covariance, noise / min(LOOK_AHEAD, remaining))
-                if self.spent or batch
-                else mean
-            )
+            gain = knowledge_gradient(mean, covariance, noise) if self.spent or batch else mean
             # Once no episode could change the choice, the largest optimistic value decides.
             gain = gain + 1e-6 * (mean + 3 * np.sqrt(np.maximum(covariance.diagonal(), 0)))
             pick = int(np.where(safe[which], gain.round(11), -np.inf).argmax())
@@ -122,19 +125,19 @@ class PlusSearch(Search):
         return batch
 
     def _joint_belief(self, contenders: int, draws: int, level: float = 0.95) -> tuple[np.ndarray, Belief]:
-        which = self._contenders(contenders)
+        which, outward = self._contenders(contenders), self.scale.outward
         mean, noise = self.model.moments.mean[which], np.random.default_rng(0).standard_normal((draws, len(which)))
         values = mean + noise @ square_root(self.model.covariance(which)).T
-        return which, belief_from_draws(self.centre + self.unit * mean, self.centre + self.unit * values, level)
+        return which, belief_from_draws(outward(mean), outward(values), level, chosen=0)
 
     def belief(self, level: float) -> Belief | None:
-        if not self.unit:
+        if not self.scale.unit:
             return None
         which, joint = self._joint_belief(BELIEF_CONTENDERS, BELIEF_DRAWS)
         chance, moments = np.zeros(len(self.counts)), self.model.moments
         chance[which] = joint.chance_best
-        mean = self.centre + self.unit * moments.mean
         # Student's tails, since a policy's noise is known only from its own few episodes and the common prior.
         freedom = np.minimum(self.counts + 4, self.spent - 1)
-        reach = stdtrit(freedom, (1 + level) / 2) * self.unit * np.sqrt(moments.variance)
-        return Belief(mean, mean - reach, mean + reach, chance, joint.expected_regret)
+        reach = stdtrit(freedom, (1 + level) / 2) * np.sqrt(moments.variance)
+        mean, low, high = (self.scale.outward(moments.mean + side * reach) for side in (0, -1, 1))
+        return Belief(mean, low, high, chance, joint.expected_regret)

@@ -55,7 +55,7 @@ class Search:
         self.squares[policy] += change * (episode_return - self.means[policy])
 
     def revise(self, estimates: np.ndarray) -> None:
-        """Take in better estimates. Only a strategy with `refit_every` gets any."""
+        """Take in better estimates. Only a strategy with a `refit_period` gets any."""
         raise NotImplementedError
 
     def pooled(self) -> tuple[float, float]:
@@ -107,16 +107,21 @@ class Strategy(Method):
     def probes(self) -> str:
         return "random"
 
+    @property
+    def refit_period(self) -> int | None:
+        """Episodes between refits of the estimates."""
+        return None
+
     def start(self, evidence: Evidence, rng: np.random.Generator, budget: int) -> Search:
         raise NotImplementedError
 
 
-def belief_from_draws(mean: np.ndarray, draws: np.ndarray, level: float) -> Belief:
-    """From joint posterior draws [n, K]."""
+def belief_from_draws(mean: np.ndarray, draws: np.ndarray, level: float, chosen: int | None = None) -> Belief:
+    """From joint posterior draws [n, K]. Regret is that of `chosen`, by default the highest mean."""
     low, high = np.quantile(draws, [(1 - level) / 2, (1 + level) / 2], axis=0)
     best = draws.max(1, keepdims=True)
     winners = draws >= best - 1e-9 * np.ptp(draws)  # duplicates share their chance
-    regret = float((best[:, 0] - draws[:, mean.argmax()]).mean())
+    regret = float((best[:, 0] - draws[:, mean.argmax() if chosen is None else chosen]).mean())
     return Belief(mean, low, high, (winners / winners.sum(1, keepdims=True)).mean(0), regret)
 
 

@@ -2,9 +2,10 @@
 
     value = offset + scale · (slopes · features + f + e),   return = value + noise of that policy
 
-Features are standardised estimates, f is correlated through the policy kernel, and e is each policy's own. Offset and
-scale are unknown, so nothing depends on the units of returns or estimates. Noise variances differ by policy, and are
-drawn towards a common one. A population of particles tracks the hyper-parameters' posterior.
+Features are standardised estimates, and how central a policy is among the others. f is correlated through the policy
+kernel, and e is each policy's own. Offset and scale are unknown, so nothing depends on the units of returns or
+estimates. Noise variances differ by policy, and are drawn towards a common one.
+A population of particles tracks the hyper-parameters' posterior.
 """
 
 from dataclasses import dataclass
@@ -22,20 +23,20 @@ class Priors:
     """Set on the benchmark's tuning pools. Pairs are a normal prior's mean and standard deviation."""
 
     log_scale: tuple[float, float] = (0.0, 2.0)  # relative to the first spread seen in the returns
-    log_noise: tuple[float, float] = (-0.7, 1.2)  # standard deviation, relative to the scale
+    log_noise: tuple[float, float] = (0.2, 0.8)  # standard deviation, relative to the scale
     log_length: tuple[float, float] = (0.3, 0.8)  # relative to the median distance
     logit_own: tuple[float, float] = (-3.0, 1.5)  # e's share of the variance
-    log_pooling: tuple[float, float] = (1.5, 1.0)  # how many episodes the common noise variance is worth
-    slope: tuple[float, float] = (0.5, 0.4)  # summed over estimators
-    centrality: tuple[float, float] = (0.2, 0.3)  # slope on how close a policy is to the others
-    smoothing: float = 0.0  # share of an estimate that is replaced by its neighbours'
-    straggling: float = 0.0
+    log_pooling: tuple[float, float] = (3.0, 1.0)  # how many episodes the common noise variance is worth
+    slope: tuple[float, float] = (0.6, 0.5)  # summed over estimators
+    centrality: tuple[float, float] = (0.5, 0.5)  # slope on how close a policy is to the others
+    curvature: float = 0.5  # the standard deviation of bumps that bend each slope
     particles: int = 32
     kept: int = 12  # particles that make the posterior
 
 
 PRIORS = Priors()
 OFFSET_VARIANCE = 25.0
+BUMP_CENTRES = np.linspace(-2, 2, 5)
 
 
 def _standardised(values: np.ndarray) -> np.ndarray:
@@ -77,13 +78,14 @@ class Mixture:
         self.condition(*np.zeros((3, len(estimates))), 0.0, informative=False)
 
     def use_estimates(self, estimates: np.ndarray) -> None:
-        p, near = self.priors, np.exp(-3 * self.distances)
-        own = np.column_stack([_feature(column) for column in estimates.T])
-        smoothed = (1 - p.smoothing) * own + p.smoothing * (near @ own) / near.sum(1, keepdims=True)
-        features = np.column_stack([*map(_standardised, smoothed.T), _feature(-self.distances.mean(1))])
+        p, own = self.priors, (_standardised(_feature(column)) for column in estimates.T)
+        features = np.column_stack([*own, _feature(-self.distances.mean(1))])
         count = estimates.shape[1]
         self.prior_mean = features @ np.r_[np.full(count, p.slope[0] / count), p.centrality[0]]
-        self.loadings = features * np.r_[np.full(count, p.slope[1] / np.sqrt(count)), p.centrality[1]]
+        slopes = features * np.r_[np.full(count, p.slope[1] / np.sqrt(count)), p.centrality[1]]
+        # Bumps let it learn, say, that the very highest estimates belong to runaway critics.
+        bumps = np.exp(-((features[..., None] - BUMP_CENTRES) ** 2)).reshape(len(features), -1)
+        self.loadings = np.column_stack([slopes, p.curvature * bumps])
 
     def _prior(self, hypers: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         """[particles, rows, columns], over scale²."""
@@ -103,7 +105,7 @@ class Mixture:
         seen, scale = self.seen, np.exp(hypers[:, :1])
         covariance = self._prior(hypers, seen, seen)
         diagonal = np.einsum("pii->pi", covariance)
-        diagonal += self._noise(hypers, seen) / self.counts[seen] + (self.behind / scale) ** 2 + 1e-8
+        diagonal += self._noise(hypers, seen) / self.counts[seen] + 1e-8
         return covariance, self.means[seen] / scale - self.prior_mean[seen]
 
     def _log_likelihood(self, hypers: np.ndarray) -> np.ndarray:
@@ -134,8 +136,6 @@ class Mixture:
         """Take in the returns so far. `rounding` is a variance that each has at least, since ties hide noise."""
         self.counts, self.means, self.seen = counts, means, np.flatnonzero(counts)
         self.squares = squares + rounding * np.maximum(counts - 1, 0)
-        # How far a failed policy falls says little of its neighbours, or of the differences among good ones.
-        self.behind = self.priors.straggling * (means[self.seen].max(initial=-np.inf) - means[self.seen])
         if informative:
             self._move_particles()
         self.moments = self._moments(self.hypers[:: len(self.hypers) // self.priors.kept][: self.priors.kept])

@@ -73,12 +73,12 @@ class SplitMethod(Method):
 
     def contenders(self, scores: np.ndarray) -> list[int]:
         """The leader, and if cautious, the next few that the splits cannot tell from it."""
-        order, summary = self.ranking(scores), self.summary(scores)
-        own = scores[order[0]][~np.isnan(scores[order[0]])]
-        if self.rank_by != "cautious" or len(own) < 2:
+        order, summary = self.ranking(scores)[: self.leaders], self.summary(scores)
+        complete = order[~np.isnan(scores[order]).any(1)]
+        if self.rank_by != "cautious" or scores.shape[1] < 2 or not len(complete):
             return order[:1].tolist()
-        level = summary[order[0]] - CAUTION * own.std(ddof=1)  # splits overlap, so their mean is little surer
-        return [int(c) for c in order[: self.leaders] if summary[c] >= level and not np.isnan(scores[c, -1])]
+        noise = scores[complete].std(1, ddof=1).max()  # splits overlap, so their mean is little surer than one
+        return complete[summary[complete] >= summary[complete[0]] - CAUTION * noise].tolist()
 
 
 def cautious(value: float, ess: float | None, returns: np.ndarray) -> float:

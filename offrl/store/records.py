@@ -1,6 +1,9 @@
 """The two stored formats, JSON and safetensors. Both carry a format version and a checksum; nothing is unpickled."""
 
+import errno
 import json
+import os
+import re
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +12,7 @@ import safetensors
 import safetensors.numpy
 
 from offrl.core.errors import InputError
-from offrl.core.files import write_whole
+from offrl.core.files import staged, write_whole
 from offrl.core.ids import digest
 
 FORMAT = 1
@@ -24,7 +27,17 @@ def write_record(path: Path, body: Any, arrays: Arrays | None = None, replace: b
     """Publish `body`, and in a .safetensors file `arrays` too. Unless `replace`, an existing record stays."""
     arrays = {name: np.ascontiguousarray(array) for name, array in (arrays or {}).items()}
     text = json.dumps({"format": FORMAT, "sha256": _checksum(body, arrays), "body": body}, allow_nan=False)
-    write_whole(path, text if path.suffix == ".json" else safetensors.numpy.save(arrays, {"offrl": text}), replace)
+    if path.suffix == ".json":
+        return write_whole(path, text, replace)
+    with staged(path, replace) as temporary:
+        temporary.touch()  # the library's own file would be readable by its owner alone
+        mode = temporary.stat().st_mode
+        try:
+            safetensors.numpy.save_file(arrays, temporary, {"offrl": text})  # straight from the arrays, with no copy
+        except safetensors.SafetensorError as error:
+            number = int(found[1]) if (found := re.search(r"os error (\d+)", str(error))) else errno.EIO
+            raise OSError(number, os.strerror(number)) from None
+        temporary.chmod(mode)
 
 
 def read_record(path: Path, remedy: str) -> tuple[Any, Arrays]:

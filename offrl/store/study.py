@@ -14,6 +14,7 @@ class Study:
     def __init__(self, folder: Path) -> None:
         self.folder, self.name = folder, folder.name
         self.episodes = Table(folder / "episodes", remedy=PAID_FOR)
+        self.transitions = Table(folder / "transitions", ".safetensors", PAID_FOR)  # kept only for refits
 
     @classmethod
     def all_in(cls, pool_folder: Path) -> list["Study"]:
