@@ -91,6 +91,7 @@ if __name__ == "__main__":
     truth, estimate, low, high, improves = np.array(rows, dtype=float).T  # a missing interval is NaN, and so a miss
     print(
         f"{options.task}: true value {truth.mean():.4f} ± {truth.std(ddof=1) / len(truth) ** 0.5:.4f}; "
-        f"held in {((low <= truth) & (truth <= high)).sum()} of {len(truth)}; median width {np.nanmedian(high - low):.3f}; "
+        f"held in {((low <= truth) & (truth <= high)).sum()} of {len(truth)}; "
+        f"median width {np.nanmedian(high - low):.3f}; "
         f"mean error {np.nanmean(estimate - truth):.3f}; improvement shown in {improves.sum():.0f}"
     )

@@ -2,5 +2,5 @@
 name: chain
 families:
   planner:
-    set: {min_count: 1, min_share: 0, gamma: 1}
+    set: {min_count: 1, min_share: 0}  # their discount makes the shortest way to the prize the best
     vary: {lookahead: [1, 2, 3, 4, 5, 6]}

@@ -1,6 +1,6 @@
 """Double DQN, kept near the logs in three ways: CQL, BCQ and MBS-QI."""
 
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 import torch
@@ -26,7 +26,7 @@ B = TypeVar("B", bound=BellmanSettings)
 
 
 class DoubleDQN(GradientAlgorithm[B]):
-    Config: Any = BellmanSettings
+    Config: ClassVar[Any] = BellmanSettings
     actions = "discrete"
 
     def build(self, rng: MemberRng) -> None:
@@ -82,7 +82,7 @@ Q = TypeVar("Q", bound=DiscreteBCQConfig)
 class DiscreteBCQ(DoubleDQN[Q]):
     """Fujimoto et al. (2019): only actions that a classifier of the logs finds likely."""
 
-    Config: Any = DiscreteBCQConfig
+    Config: ClassVar[Any] = DiscreteBCQConfig
 
     def build(self, rng: MemberRng) -> None:
         super().build(rng)

@@ -51,7 +51,7 @@ class MAPLE(ModelBased[MAPLEConfig]):
         # Both extractors' states before each logged step.
         self.logged_states = torch.zeros(rng.members, episodes.transitions, 2 * cfg.memory, device=rng.device)
         self._end = self.data.upload(episodes.starts[1:][episodes.episode_of_row])
-        self._has_previous = self.data.upload(np.int64(episodes.time > 0))
+        self._has_previous = self.data.upload((episodes.time > 0).astype(np.int64))
 
     def rows_per_update(self) -> int:
         return self.cfg.batch * (self.cfg.horizon + 1)

@@ -1,4 +1,4 @@
-"""What MOPO and MAPLE share: an ensemble for each member, and a buffer of penalised rollouts that branch off the logs."""
+"""What MOPO and MAPLE share: an ensemble for each member, and penalised rollouts that branch off the logs."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeVar
@@ -84,7 +84,7 @@ class ModelBased(SAC[B]):
         self.real = int(self.cfg.real_share * self.cfg.batch)
         self._members = torch.arange(rng.members, device=rng.device).unsqueeze(1)
         rewards = [self.data.episodes.rewards[self.data.episodes.rows_of(own)] for own in self.data.subsets]
-        extremes = self.data.per_member([np.float32([[own.min(), own.max()]]) for own in rewards])
+        extremes = self.data.per_member([np.array([[own.min(), own.max()]], np.float32) for own in rewards])
         self._least_reward, self._most_reward = (extremes / self.data.scalers.reward_scale).chunk(2, -1)
 
     def penalised(self, reward: Tensor, uncertainty: Tensor) -> Tensor:

@@ -77,6 +77,7 @@ class POIS(GradientAlgorithm[POISConfig]):
 
     def update(self, batch: Transitions, rng: MemberRng, phase: int) -> Metrics:
         cfg, by_episode = self.cfg, (-1, self.cfg.batch, self.spec.horizon)
+        assert batch.valid is not None
         logits = self.actor(batch.obs).masked_fill(~self._visits.at(self._safe, batch.row), -1e4)
         log_ratio = (logits.log_softmax(-1).gather(-1, batch.action) - self.propensity(batch).log()) * batch.valid
         weight = log_ratio.view(by_episode).sum(-1).clamp(SMALLEST_LOG_WEIGHT, math.log(cfg.clip)).exp()

@@ -1,6 +1,6 @@
 """Soft actor-critic (Haarnoja et al. 2018), and the base of the learners that add a term to it."""
 
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 import torch
 from torch import Tensor
@@ -43,7 +43,7 @@ S = TypeVar("S", bound=SACConfig)
 
 
 class SAC(GradientAlgorithm[S]):
-    Config: Any = SACConfig
+    Config: ClassVar[Any] = SACConfig
 
     def build(self, rng: MemberRng) -> None:
         cfg = self.cfg

@@ -36,7 +36,7 @@ class TabularAlgorithm(Algorithm):
     @classmethod
     def fit(cls, episodes: Episodes, members: Sequence[Member], schedule: Schedule) -> Outcome:
         began, policies = time.perf_counter(), []
-        prepared: dict[bytes | None, tuple[Episodes, np.ndarray, dict[str, np.ndarray]]] = {}
+        prepared: dict[bytes | None, tuple[Episodes, Any, dict[str, np.ndarray]]] = {}
         for member in members:
             key = None if member.episodes is None else member.episodes.tobytes()
             if key not in prepared:

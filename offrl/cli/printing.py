@@ -41,7 +41,7 @@ def _data(result: Result) -> list[str]:
         columns="; ".join(roles),
         observations=", ".join(names[:40]) + ", ..." * (len(names) > 40),
         actions=actions + ", ..." * (len(result["actions"]) > 40),
-        episodes=f"{result['episodes']:,}, of {result['transitions']:,} transitions; {result['terminals']:,} end in a terminal",
+        episodes="{episodes:,}, of {transitions:,} transitions; {terminals:,} end in a terminal".format(**result),
         lengths=spread(result["lengths"]),
         returns=f"mean {_scored(result['mean_return'], result['normalised_score'])}; {spread(result['returns'])}",
         limits=("\n" + " " * 18).join(result["limits"]),
@@ -111,7 +111,8 @@ def _standing(result: Result) -> list[str]:
     if episode := result.get("recorded"):
         entry = next(entry for entry in result["episodes"] if entry["episode"] == episode)
         lines.append(
-            f"Episode {episode}: {entry['policy']} returned {entry['return']:g}. To correct it, tell again with episode={episode}."
+            f"Episode {episode}: {entry['policy']} returned {entry['return']:g}. "
+            f"To correct it, tell again with episode={episode}."
         )
     if result["chance_best"] is not None:
         rows = sorted(result["policies"], key=lambda row: -row["posterior_mean"])

@@ -141,13 +141,14 @@ class Episodes:
         first = np.where(self.successor < rows, self.successor, self.successor + more)
         second = other.successor + np.where(other.successor < more, rows, len(self.frames))
         names = ("actions", "rewards", "terminated", "finished")
+        columns: dict[str, Any] = {name: np.concatenate([getattr(self, name), getattr(other, name)]) for name in names}
         return replace(
             self,
             frames=np.concatenate([self.observations, other.observations, self.frames[rows:], other.frames[more:]]),
             successor=np.r_[first, second],
             starts=np.r_[self.starts, rows + other.starts[1:]],
             propensities=None,
-            **{name: np.concatenate([getattr(self, name), getattr(other, name)]) for name in names},
+            **columns,
         )
 
     def only_finished(self) -> "Episodes":

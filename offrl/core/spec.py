@@ -129,8 +129,10 @@ class Spec(Settings):
 
 def _as_columns(observations: dict[str, Any]) -> dict[str, Any]:
     """A batch of dictionary observations, whose entry [n, width] becomes the columns key_0, key_1 and so on."""
-    columns = {}
+    columns: dict[str, Any] = {}
     for key, value in leaves(observations).items():
-        parts = np.asarray(value).reshape(np.shape(value)[0] if np.ndim(value) else 1, -1).T if np.size(value) else []
+        parts: Any = (
+            np.asarray(value).reshape(np.shape(value)[0] if np.ndim(value) else 1, -1).T if np.size(value) else []
+        )
         columns |= dict(zip(numbered(key, len(parts)), parts))
     return columns | observations

@@ -26,7 +26,7 @@ def find_ends(log: Log, limit: int | None) -> tuple[np.ndarray, bool]:
     inferred = ends & ~flagged
     if inferred.any():
         log.notes.append(
-            f"No time-outs are flagged. {inferred.sum():,} were found from breaks in the observations or the step limit."
+            f"No time-outs are flagged. {inferred.sum():,} were found from breaks in observations or the step limit."
         )
     finished = bool(ends[-1] or (inferred.any() and time[-1] == time[inferred].max()))
     if not finished:

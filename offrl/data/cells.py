@@ -80,7 +80,8 @@ class Cells:
         spellings = counts.with_columns(key=pl.col("word").str.to_lowercase()).unique("key", keep="first").sort("key")
         if most and len(spellings) > most:
             raise InputError(
-                f"{self.origin}: column {name!r} has {len(spellings):,} different words; the limit is {most:,}. {remedy}"
+                f"{self.origin}: column {name!r} has {len(spellings):,} different words; the limit is {most:,}. "
+                f"{remedy}"
             )
         codes = column.str.to_lowercase().cast(pl.Enum(spellings["key"])).to_physical()
         return codes.to_numpy().astype(np.int64), tuple(spellings["word"])

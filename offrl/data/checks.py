@@ -15,7 +15,7 @@ _LARGEST = float(np.finfo(np.float32).max)
 
 
 def checked(log: Log) -> Log:
-    """`log` with matrices [N, width], vectors [N], boolean flags and finite numbers; or an error that says where not."""
+    """`log` with matrices [N, width], vectors [N], boolean flags and finite numbers; or an error that says where."""
     present = {name: getattr(log, name) for name in _MATRICES + _VECTORS if getattr(log, name) is not None}
     image = log.image or image_layout(np.shape(log.observations)[1:])
     if image:

@@ -11,7 +11,7 @@ DOWN, UP = 0, 1
 
 def chain() -> TabularSimulator:
     states = np.arange(LENGTH)
-    following = np.clip(states[:, None] + [-1, 1], 0, LENGTH - 1).ravel()
+    following = np.clip(states[:, None] + np.array([-1, 1]), 0, LENGTH - 1).ravel()
     reward = np.zeros((LENGTH, 2))
     reward[0, DOWN], reward[-1, UP] = 1 / LENGTH, PRIZE
     transitions = scipy.sparse.csr_array(np.eye(LENGTH)[following])

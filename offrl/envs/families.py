@@ -46,7 +46,7 @@ def _register_robotics() -> None:
 
 def _make_atari(gym_id: str, max_episode_steps: int, **options: Any) -> gymnasium.Env:
     """Grey 84 × 84 frames, each the brighter of the last two of four, with the id's sticky actions."""
-    env = gymnasium.make(gym_id, **options | {"frameskip": 1, "max_episode_steps": -1})
+    env = gymnasium.make(gym_id, max_episode_steps=-1, **options | {"frameskip": 1})
     return gymnasium.wrappers.TimeLimit(gymnasium.wrappers.AtariPreprocessing(env), max_episode_steps)
 
 
@@ -88,9 +88,15 @@ FAMILIES = (
     ),
     Family("MinAtar/", "minatar", "minatar", _register_minatar, _make_minatar, limit=1000),
     Family(
-        r"ALE/|\w+NoFrameskip-v", "atari", "ale-py opencv-python-headless", _register_atari, _make_atari, 27_000, ATARI_STACK
+        r"ALE/|\w+NoFrameskip-v",
+        "atari",
+        "ale-py opencv-python-headless",
+        _register_atari,
+        _make_atari,
+        27_000,
+        ATARI_STACK,
     ),
-)  # fmt: skip
+)
 
 
 def family_of(gym_id: str) -> Family | None:

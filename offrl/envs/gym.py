@@ -81,8 +81,8 @@ class GymSimulator:
         shape = self.envs[0].action_space.shape or ()
         given = actions.astype(int).tolist() if self.spaces.choices else actions.reshape(-1, *shape)
         with self._guarded():
-            obs, reward, terminated, truncated, _ = zip(*(self.envs[s].step(a) for s, a in zip(slots, given)))
-            flat, reward = np.stack(list(map(self._observe, slots, obs))), np.array(reward, dtype=float)
+            obs, rewards, terminated, truncated, _ = zip(*(self.envs[s].step(a) for s, a in zip(slots, given)))
+            flat, reward = np.stack(list(map(self._observe, slots, obs))), np.array(rewards, dtype=float)
         if not (np.isfinite(reward).all() and np.isfinite(flat).all()):
             raise OffrlError(f"The simulator {self.gym_id} returned NaN or infinity. {KEPT}")
         return Step(flat, reward, np.array(terminated, bool), np.array(truncated, bool))

@@ -1,8 +1,11 @@
 """SSR's theorem: on a chain, one split picks the wrong planner about a quarter of the time, and many splits do not."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from offrl.core.console import progress
+from offrl.core.policy import Policy
 from offrl.core.settings import Count
 from offrl.engine.learner import Member, Schedule
 from offrl.experiments.base import Experiment, Findings, mean_and_error
@@ -28,12 +31,10 @@ class ChainTheorem(Experiment):
         for split in build("method", {"name": "ssr", "repeats": max(self.repeats)}).splits(
             np.arange(len(episodes)), seed
         ):
-            policies: list = []
+            kept: dict[int, Sequence[Policy]] = {}
             members = [Member(candidate.settings, seed, split.train) for candidate in candidates]
-            candidates[0].learner.fit(
-                episodes, members, Schedule(1, runtime, keep=lambda _, found, to=policies: to.extend(found))
-            )  # type: ignore[misc]
-            estimates = estimator.estimate(policies, Context(episodes.take(split.validation), runtime, intervals=False))
+            candidates[0].learner.fit(episodes, members, Schedule(1, runtime, keep=kept.__setitem__))
+            estimates = estimator.estimate(kept[1], Context(episodes.take(split.validation), runtime, intervals=False))
             columns.append([split_score(estimate, "value", episodes.returns) for estimate in estimates])
         return np.transpose(columns)
 

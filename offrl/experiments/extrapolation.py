@@ -13,6 +13,7 @@ from offrl.data.assemble import assemble
 from offrl.engine.learner import Member, Schedule
 from offrl.engine.online import learner_on
 from offrl.engine.runtime import Runtime
+from offrl.engine.trainer import GradientAlgorithm
 from offrl.envs.gym import GymSimulator
 from offrl.experiments.base import Experiment, Findings, mean_and_error
 from offrl.pipeline.agents import Agent
@@ -53,6 +54,7 @@ class Extrapolation(Experiment):
         agent = Agent("ddpg", GymSimulator(self.gym_id), self.steps, noise, seed, self.agent)
         steppers = {BEHAVIOURAL: agent.stepper}
         for c in self._candidates(agent.buffer.episodes, Runtime.of("cpu")) if followed else []:
+            assert issubclass(c.learner, GradientAlgorithm)
             steppers[c.algo] = learner_on(agent.buffer, c.learner, Member(c.settings, seed + 1), self.steps)
         curves: Curves = {name: [] for name in steppers}
         last = self.steps - self.steps % agent.ENVS

@@ -36,6 +36,9 @@ class Guides(Experiment):
                 (name, int(known.sum()), float(spearmanr(scores[known], truth[known])[0]), chosen, truth.max() - chosen)
             )
             panels[f"rank by {name}"] = scores[known].argsort().argsort(), truth[known]
-        caption = f"{len(ids)} policies on {selector.pool.env['name']}, worth {truth.min():,.0f} to {truth.max():,.0f} (median {np.median(truth):,.0f})."
+        caption = (
+            f"{len(ids)} policies on {selector.pool.env['name']}, "
+            f"worth {truth.min():,.0f} to {truth.max():,.0f} (median {np.median(truth):,.0f})."
+        )
         header = "guide", "policies ranked", "rank correlation", "true value chosen", "regret"
         return Findings(header, rows, caption, {"plot.png": scatter_plot(panels, "true value")})

@@ -78,10 +78,13 @@ class MapleAblation(Scoring):
         pool = find_pool(job.model_copy(update={"env": self.task}))
         found = {
             f"{count} models": np.column_stack(
-                [self.scores(job, pool, {"name": "maple", "horizon": h, "model": {"members": count}}) for h in self.horizons]
+                [
+                    self.scores(job, pool, {"name": "maple", "horizon": h, "model": {"members": count}})
+                    for h in self.horizons
+                ]
             )
             for count in self.models
-        }  # fmt: skip
+        }
         rows = [(name, *map(_cell, table.T)) for name, table in found.items()]
         header = pool.env["name"], *(f"H={horizon}" for horizon in self.horizons)
         plot = lines_plot(self.horizons, found, "rollout length H", "score")

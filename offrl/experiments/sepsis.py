@@ -91,7 +91,7 @@ class Selectors(OnSepsis):
             best.append(np.nanmax(dataset.truth))
             for name, values in chosen.items():
                 values.append(dataset.truth[dataset.choice(self.method(name), self.ope)])
-        gap = mean_and_error(np.subtract(*list(chosen.values())[:2])) if len(chosen) > 1 else ""
+        gap = mean_and_error(np.subtract(chosen[self.methods[0]], chosen[self.methods[1]])) if len(chosen) > 1 else ""
         paired = f" Paired, {self.methods[0]} leads {self.methods[1]} by {gap}." if gap else ""
         return self.table("selector", chosen, best, f"ope={self.ope}, rank_by={self.rank_by}.{paired}")
 
@@ -190,7 +190,8 @@ class Repeats(OnSepsis):
             regrets[f"{size:,} patients"] = np.array(found)[:, :-1]
             rows.append((size, *map(mean_and_error, np.transpose(found)), mean_and_error(cost)))
         header = "patients", *(f"K={count}" for count in self.repeats), "auto", "auto: splits per candidate"
-        caption = f"Regret × {SCALE}, mean ± standard error over {self.datasets} datasets; candidates={self.candidates}, ope={self.ope}."
+        caption = f"Regret × {SCALE}, mean ± standard error over {self.datasets} datasets; "
+        caption += f"candidates={self.candidates}, ope={self.ope}."
         return Findings(
             header, rows, caption, {"plot.png": lines_plot(self.repeats, regrets, "splits K", f"regret × {SCALE}")}
         )

@@ -38,9 +38,8 @@ def online_assessment(trial: Trial) -> Assessment | None:
         return Assessment("online", mean_estimate(np.array(trial.confirmations)))
     if trial.belief:
         index, belief = trial.policies.tolist().index(winner), trial.belief
-        return Assessment(
-            "posterior", Estimate(*(float(part[index]) for part in (belief.mean, belief.low, belief.high)))
-        )
+        mean, low, high = (float(part[index]) for part in (belief.mean, belief.low, belief.high))
+        return Assessment("posterior", Estimate(mean, low, high))
     if seen := [episode_return for policy, episode_return in trial.episodes if policy == winner]:
         return Assessment("selection_biased", mean_estimate(np.array(seen)))
     return None

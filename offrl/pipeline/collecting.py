@@ -37,7 +37,7 @@ def gather(policies: list[Policy], simulator: Simulator, transitions: int, seed:
                 count = int(np.clip(wanted // length + 1, 1, min(MOST_AT_ONCE, 100_000 // length + 1)))
                 flat = record(policy, simulator, rng.integers(2**62, size=count))
                 ends = 1 + np.flatnonzero(flat["terminals"] | flat["timeouts"])
-                kept = ends[min(np.searchsorted(ends, wanted), count - 1)]
+                kept = ends[min(int(np.searchsorted(ends, wanted)), count - 1)]
                 parts.append({name: array[:kept] for name, array in flat.items()})
                 wanted, length = wanted - kept, ends[-1] // count
                 bar.update(min(kept, transitions - bar.n))

@@ -56,7 +56,7 @@ def _limits(episodes: Episodes, actions: list[dict[str, Any]], has_simulator: bo
         "Actions are continuous, so only FQE applies, and its bias cannot be measured offline.": not spec.discrete,
         f"Episodes last up to {spec.horizon:,} steps, too long for importance weights.": spec.discrete
         and spec.horizon > WEIGHTS_HORIZON,
-        "No propensities are logged. They will be estimated, which assumes that decisions used only these observations.": spec.discrete
+        "No propensities are logged. Estimating them assumes that decisions used only these columns.": spec.discrete
         and logged is None,
         f"Some propensities are under {SMALL_PROPENSITY}, so a few episodes may decide an estimate.": logged is not None
         and logged.min() < SMALL_PROPENSITY,

@@ -1,6 +1,7 @@
 """What a strategy is told about stored policies."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
@@ -22,9 +23,8 @@ def probe_actions(logs: Logs, policies: Sequence[str]) -> np.ndarray:
     for chunk in (missing[start : start + AT_ONCE] for start in range(0, len(missing), AT_ONCE)):
         rows = np.sort(np.random.default_rng(0).permutation(logs.episodes.transitions)[:PROBES])
         loaded = [logs.pool.load(policy) for policy in chunk]
-        table.add(
-            dict(zip(chunk, for_each(loaded, logs.runtime, lambda p, rows=rows: actions_on(p, logs.episodes, rows))))
-        )  # type: ignore[misc]
+        act = partial(actions_on, episodes=logs.episodes, frames=rows)
+        table.add(dict(zip(chunk, for_each(loaded, logs.runtime, act))))
     known = table.read()
     return np.stack([known[policy] for policy in policies])
 

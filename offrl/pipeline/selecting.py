@@ -189,8 +189,8 @@ class Selector:
             mine = [stored.id for record in records for stored in snapshots_of(record)]
         else:
             mine = [stored.id for stored in my_share(self.job, self.stored)]
-        for method in self.methods:
-            for estimator in self.estimators[method.name] if isinstance(method, Strategy) else []:
+        for strategy in self.methods:
+            for estimator in self.estimators[strategy.name] if isinstance(strategy, Strategy) else []:
                 if not estimator.compares:
                     self.logs.estimate(estimator, mine)
         if mine and self._wants_truth():
@@ -267,7 +267,7 @@ class Selector:
         if len(tied := method.contenders(found.scores)) > 1:
             why = (
                 f"Of {len(self.candidates):,} candidates, {len(tied)} led on {estimator.name} over "
-                f"{found.scores.shape[1]} splits, too closely to tell apart. Retraining changed this one's actions least."
+                f"{found.scores.shape[1]} splits, too closely to call. Retraining changed this one's actions least."
             )
         if self.job.budget:
             strategy, scores = build("method", ONLINE_DEFAULT), [Estimate(score[c], proxy=True) for c in leaders]

@@ -57,6 +57,6 @@ def fitted_to(episodes: Episodes, spaces: Spaces, place: str) -> Episodes:
         raise InputError(f"{place} takes {len(spaces.low)} continuous actions, but the logs have {logged}. {remedy}")
     if not np.isfinite([spaces.low, spaces.high]).all():
         return episodes
-    actions = episodes.actions.clip(np.float32(spaces.low), np.float32(spaces.high))  # as the simulator would
+    actions = episodes.actions.clip(*np.array([spaces.low, spaces.high], np.float32))  # as the simulator would
     declared = {"low": spaces.low, "high": spaces.high, "termination": spaces.termination}
     return replace(episodes, actions=actions, spec=spec.model_copy(update=declared))

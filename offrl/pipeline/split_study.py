@@ -54,7 +54,7 @@ class Splitter:
             going_on, more = method.next_round(scores, len(splits), returns.std())
             if not more:
                 return SplitScores(scores, estimates)
-            entrants, these = np.flatnonzero(going_on), splits[scores.shape[1] :][:more]
+            entrants, these = np.flatnonzero(going_on).tolist(), splits[scores.shape[1] :][:more]
             for split, policies in zip(these, self.policies([candidates[c] for c in entrants], these)):
                 trained = {c: policy for c, policy in zip(entrants, policies) if policy}
                 found = dict(

@@ -63,7 +63,7 @@ class World:
         known = table.read()
         if missing := [policy for policy in dict.fromkeys(policies) if f"{policy}/{count}" not in known]:
             values, errors = self._measure(missing, count)
-            rows: Any = np.where(np.isfinite(values), np.array([values, errors], dtype=object), None).T.tolist()
+            rows = [[float(v), float(e)] if np.isfinite(v) else [None, None] for v, e in zip(values, errors)]
             table.add({f"{policy}/{count}": row for policy, row in zip(missing, rows)})
             known = table.read()
         values, errors = np.array([known[f"{policy}/{count}"] for policy in policies], dtype=float).T

@@ -10,11 +10,12 @@ from offrl.select.base import Belief, Evidence, Search, Strategy, belief_from_dr
 from offrl.select.mixture import Mixture
 from offrl.select.return_scale import ReturnScale
 
-CONTENDERS = 32
+CONTENDERS = 48
 BELIEF_CONTENDERS, BELIEF_DRAWS = 256, 4000
 FEWEST_BEFORE_STOPPING = 8
 HOPELESS = 0.9  # with a floor, stop once every policy is this likely to be below it
 PRUDENCE = 1.5  # standard deviations taken off when recommending, so that one lucky episode does not win
+UNSEEN_FAILURES = 0.75  # episodes
 _NODES = np.linspace(-4, 4, 17)
 _WEIGHTS = np.exp(-(_NODES**2) / 2) / np.exp(-(_NODES**2) / 2).sum()
 
@@ -110,7 +111,7 @@ class PlusSearch(Search):
         safe = self._safe()
         if not safe.any() or self._settled():
             return []
-        which, moments, batch = self._contenders(CONTENDERS, safe), self.model.moments, []
+        which, moments, batch = self._contenders(CONTENDERS, safe), self.model.moments, list[int]()
         mean, covariance, noise = moments.mean[which], self.model.covariance(which), moments.noise[which]
         for _ in range(min(self.cfg.batch, remaining)):
             gain = knowledge_gradient(mean, covariance, noise) if self.spent or batch else mean
@@ -140,4 +141,7 @@ class PlusSearch(Search):
         freedom = np.minimum(self.counts + 4, self.spent - 1)
         reach = stdtrit(freedom, (1 + level) / 2) * np.sqrt(moments.variance)
         mean, low, high = (self.scale.outward(moments.mean + side * reach) for side in (0, -1, 1))
-        return Belief(mean, low, high, chance, joint.expected_regret)
+        # A few good episodes may hide a rare failure, as bad as the worst return of any policy.
+        worst = min(min(returns) for returns in self.returns if returns)
+        hidden = UNSEEN_FAILURES * np.maximum(mean - worst, 0) / (self.counts + 1) * (self.counts > 0)
+        return Belief(mean, mean - np.hypot(mean - low, hidden), high, chance, joint.expected_regret)

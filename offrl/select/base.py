@@ -62,7 +62,7 @@ class Search:
         """The mean and standard deviation of all returns so far."""
         if not self.spent:
             return 0.0, 0.0
-        mean = self.counts @ self.means / self.spent
+        mean = float(self.counts @ self.means / self.spent)
         return mean, np.sqrt((self.squares.sum() + self.counts @ (self.means - mean) ** 2) / self.spent)
 
     def propose(self, remaining: int) -> list[int]:

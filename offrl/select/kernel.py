@@ -7,7 +7,7 @@ PROBES = 1000
 
 
 def distances(actions: np.ndarray) -> np.ndarray:
-    """[K, K] from actions [K, states, dim]: the mean over states of the Euclidean distance, or for integers, Hamming's."""
+    """[K, K] from actions [K, states, dim]: the mean Euclidean distance over states, or for integers, Hamming's."""
     count, states = actions.shape[:2]
     if actions.dtype.kind in "iub":
         labels = np.unique(actions.reshape(count * states, -1), axis=0, return_inverse=True)[1].reshape(count, states)

@@ -27,11 +27,11 @@ class Priors:
     log_length: tuple[float, float] = (0.3, 0.8)  # relative to the median distance
     logit_own: tuple[float, float] = (-3.0, 1.5)  # e's share of the variance
     log_pooling: tuple[float, float] = (3.0, 1.0)  # how many episodes the common noise variance is worth
-    slope: tuple[float, float] = (0.6, 0.5)  # summed over estimators
-    centrality: tuple[float, float] = (0.5, 0.5)  # slope on how close a policy is to the others
-    curvature: float = 0.5  # the standard deviation of bumps that bend each slope
-    particles: int = 32
-    kept: int = 12  # particles that make the posterior
+    slope: tuple[float, float] = (0.7, 0.7)  # summed over estimators
+    centrality: tuple[float, float] = (0.7, 0.6)  # slope on how close a policy is to the others
+    curvature: float = 0.75  # the standard deviation of bumps that bend each slope
+    particles: int = 48
+    kept: int = 24  # particles that make the posterior
 
 
 PRIORS = Priors()
@@ -75,7 +75,8 @@ class Mixture:
         quantiles = ndtri((np.arange(p.particles) + 0.5) / p.particles)
         self.hypers = self.centre + self.width * np.column_stack([rng.permutation(quantiles) for _ in self.centre])
         self.log_likelihoods = np.zeros(p.particles)
-        self.condition(*np.zeros((3, len(estimates))), 0.0, informative=False)
+        nothing = np.zeros(len(estimates))
+        self.condition(nothing, nothing, nothing, 0.0, informative=False)
 
     def use_estimates(self, estimates: np.ndarray) -> None:
         p, own = self.priors, (_standardised(_feature(column)) for column in estimates.T)

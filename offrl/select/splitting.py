@@ -36,7 +36,7 @@ class SplitMethod(Method):
             splits = [way for split in splits for way in (split, Split(split.validation, split.train))]
         if min(len(side) for split in splits for side in split) < FEWEST_EPISODES:
             raise InputError(
-                f"method={self.name} cannot split {len(episodes)} episodes: each side needs at least {FEWEST_EPISODES}. "
+                f"method={self.name} cannot split {len(episodes)} episodes: each side needs {FEWEST_EPISODES}. "
                 "Log more, cut long ones with env.horizon=N, or train on all of them and use method=ope."
             )
         return splits
