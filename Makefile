@@ -3,16 +3,21 @@ BIN := .venv/bin
 # Without a GPU, PyTorch's CPU build spares gigabytes. Where its index cannot be reached, pip's own sources serve.
 TORCH := torch==2.13.0
 CPU_INDEX := https://download.pytorch.org/whl/cpu
+HAS_GPU := nvidia-smi -L >/dev/null 2>&1
+
+define environment
+	test -d $(1) || $(PYTHON) -m venv $(1)
+	$(HAS_GPU) \
+		|| $(1)/bin/pip install --quiet --retries 0 --timeout 5 --index-url $(CPU_INDEX) $(TORCH) 2>/dev/null \
+		|| $(1)/bin/pip install --quiet $(TORCH)
+endef
 
 .PHONY: install demo test test-slow test-cluster lint bench
 
 install: .venv/installed
 
 .venv/installed: pyproject.toml
-	test -d .venv || $(PYTHON) -m venv .venv
-	command -v nvidia-smi >/dev/null && nvidia-smi -L \
-		|| $(BIN)/pip install --quiet --retries 0 --timeout 5 --index-url $(CPU_INDEX) $(TORCH) 2>/dev/null \
-		|| $(BIN)/pip install --quiet $(TORCH)
+	$(call environment,.venv)
 	$(BIN)/pip install --quiet --editable '.[dev]'
 	touch $@
 
@@ -34,6 +39,12 @@ lint: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: install
-	$(BIN)/pip install --quiet --editable '.[bench]'
-	$(BIN)/python scripts/benchmark_learners.py
+# d3rlpy pins an old Gymnasium, so the peers live apart.
+.venv-peers/installed:
+	$(call environment,.venv-peers)
+	.venv-peers/bin/pip install --quiet d3rlpy optax $$($(HAS_GPU) && echo 'jax[cuda12]' || echo jax)
+	touch $@
+
+bench: install .venv-peers/installed
+	$(BIN)/python scripts/benchmark_learners.py --peers .venv-peers/bin/python
+	$(BIN)/python scripts/benchmark_commands.py

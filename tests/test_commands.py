@@ -74,7 +74,7 @@ def test_refits_use_the_stored_transitions_of_online_episodes(cli, tmp_path):
     ("line", "words"),
     [
         ("trian", ["Did you mean train?"]),
-        ("train algo=bqc", ["Did you mean bcq?"]),
+        ("train algo=mapel", ["Did you mean maple?"]),
         ("train env=hoper-medium", ["Did you mean hopper-medium?"]),
         ("train algo=bcq algo.rl=1", ["algo.rl is not an option"]),
         ("train algo=bcq algo.lr=-1", ["algo.lr=-1"]),
@@ -125,7 +125,7 @@ def test_names_from_files_stay_text(cli):
         names=names,
         ope=[3, 2, 1],
         actions=rng.random((3, 4, 1)),
-        returns=rng.random((3, 9)) + [[9], [0], [0]],
+        returns=rng.random((3, 9)) + 9 * np.eye(3, 1),
     )
     outcome = cli("select replay=<b>.npz budget=6 trials=2")
     page = (outcome.folder / "report.html").read_text()

@@ -57,6 +57,7 @@ FORMS = {
     "byte-order mark": "\ufeff" + text(),
     "utf-16": text(separator="\t").encode("utf-16"),
     "windows": text().replace("\n", "\r\n").encode("cp1252"),
+    "doubled carriage returns": text().replace("\n", "\r\r\n").replace(",reward", "\r,reward"),
     "old mac": text().replace("\n", "\r"),
     "capitals": text(header=[name.upper() for name in HEADER]),
     "flags in words": text([[*row[:6], ["FALSE", "True"][row[6]], row[7]] for row in ROWS]),

@@ -16,7 +16,7 @@ candidates:
 snapshots: 5
 ope: {name: fqe, hidden: [64, 64], steps: 2000, batch: 128}
 returns: 8
-methods: [ope, online, aops, aops_plus]
+methods: [ope, online, aops, aops_shared, aops_plus]
 subset: 50
 trials: 100
 budget: 50

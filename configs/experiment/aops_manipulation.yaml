@@ -11,4 +11,4 @@ candidates:
       vary: {alpha: [0.01, 0.1, 2.5], gamma: [0.99]}
     iql:
       vary: {expectile: [0.7, 0.9], beta: [0.5, 3]}
-returns: 16
+returns: 48

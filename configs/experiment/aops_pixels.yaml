@@ -16,7 +16,7 @@ candidates:
 snapshots: 20
 ope: {name: fqe, hidden: [32], steps: 600, rows: 10000}
 returns: 50
-methods: [ope, online, aops, aops_plus]
+methods: [ope, online, aops, aops_shared, aops_plus]
 subset: 200
 trials: 100
 budget: 50

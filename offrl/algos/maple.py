@@ -27,6 +27,7 @@ from offrl.policies.recurrent import RecurrentPolicy
 class MAPLEConfig(ModelBasedConfig):
     memory: Count  # the width of each extractor's state
     context: Count
+    remembers: bool  # False is the ablation: the actor gets no context
     largest_uncertainty: PerMember
     remember_every: Count  # epochs between refreshes of the states along the logs
 
@@ -40,10 +41,13 @@ class MAPLE(ModelBased[MAPLEConfig]):
         cfg, spec, episodes = self.cfg, self.spec, self.data.episodes
         sizes, features = (spec.obs_dim + spec.action_dim, cfg.memory, cfg.context), cfg.context + spec.obs_dim
         self.actor_extractor, self.critic_extractor = Extractor(sizes, rng), Extractor(sizes, rng)
+        if not cfg.remembers:  # an extractor of zeros gives a context of zeros, and is kept so
+            self.actor_extractor.weights.zero_()
         self.actor = Network((features, *(cfg.actor_hidden or cfg.hidden), 2 * spec.action_dim), rng)
         self.critics = Network((features + spec.action_dim, *cfg.hidden, 1), rng, cfg.critics)
         self.critics_target, self.temperature = Target(self.critics), Temperature(spec.action_dim, cfg.actor_lr)
-        self.actor_opt, self.actor_extractor_opt = (Adam(p, cfg.actor_lr) for p in (self.actor, self.actor_extractor))
+        self.actor_opt = Adam(self.actor, cfg.actor_lr)
+        self.actor_extractor_opt = Adam(self.actor_extractor, cfg.actor_lr * cfg.remembers)
         self.critics_opt, self.critic_extractor_opt = (Adam(p, cfg.lr) for p in (self.critics, self.critic_extractor))
 
         self.prepare_rollouts(rng, 2 * cfg.memory)

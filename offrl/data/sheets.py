@@ -1,9 +1,7 @@
 """Table files as data frames, with the header found and empty rows gone."""
 
 import csv
-import io
 from collections.abc import Callable, Sequence
-from itertools import islice
 from pathlib import Path
 
 import charset_normalizer
@@ -36,8 +34,9 @@ def _read_text(path: Path, score: HeaderScore) -> tuple[pl.DataFrame, str]:
         raise InputError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as CSV UTF-8.")
     content = decoded.output()
     del decoded
-    top = io.StringIO(content[: 2**20].decode(errors="ignore"), newline="")
-    lines = list(islice(top, HEADER_WITHIN))
+    top = content[: 2**20].decode(errors="ignore")
+    line_end = "\n" if "\n" in top else "\r"
+    lines = [line.replace("\r", "") for line in top.split(line_end, HEADER_WITHIN)[:HEADER_WITHIN]] if top else []
     options = [
         (score(cells), len(cells), -index, separator, cells)
         for separator in ",;\t|"
@@ -47,7 +46,6 @@ def _read_text(path: Path, score: HeaderScore) -> tuple[pl.DataFrame, str]:
     if not options:
         raise InputError(f"{path} is empty. Give a table with a header and one row a step.")
     *_, negated, separator, names = max(options)
-    line_end = "\r" if lines[0].endswith("\r") else "\n"
     check_size(str(path), content.count(line_end.encode()), len(names))
     # One spare column takes what a row has beyond the header, so that the row can be named.
     frame = pl.read_csv(

@@ -97,13 +97,13 @@ def _populations(pool: Pool, runs: Sequence[Run], runtime: Runtime, devices: int
 
 def train_runs(pool: Pool, runs: Sequence[Run], runtime: Runtime) -> list[Record]:
     """The record of each run, after training those that the pool lacks."""
+    pool.create()
     finished = _finished(pool, runs)
     missing = list({run.id: run for run in runs if not _is_whole(pool, finished.get(run.id))}.values())
     if missing:
         devices = runtime.spread()
         populations = _populations(pool, missing, runtime, len(devices))
         _say_plan(missing, len({run.id for run in runs}) - len(missing), len(populations), runtime)
-        pool.create()
         train_populations(pool, populations, devices)
         finished = _finished(pool, runs)
     fresh = {run.id for run in missing}

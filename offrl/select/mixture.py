@@ -30,6 +30,7 @@ class Priors:
     slope: tuple[float, float] = (0.7, 0.7)  # summed over estimators
     centrality: tuple[float, float] = (0.7, 0.6)  # slope on how close a policy is to the others
     curvature: float = 0.75  # the standard deviation of bumps that bend each slope
+    erratic: float = 0.5  # the share of a policy's excess noise variance that its value may stray by
     particles: int = 48
     kept: int = 24  # particles that make the posterior
 
@@ -93,7 +94,12 @@ class Mixture:
         distances, own = self.distances[np.ix_(rows, columns)], expit(hypers[:, 3, None, None])
         correlated = np.exp(distances * -np.exp(-hypers[:, 2, None, None]))
         shared = OFFSET_VARIANCE + self.loadings[rows] @ self.loadings[columns].T
-        return (1 - own) * correlated + own * (distances == 0) + shared  # duplicates share even their own part
+        erratic = self._erratic(hypers, rows)[..., None] * (rows[:, None] == columns)
+        return (1 - own) * correlated + own * (distances == 0) + shared + erratic  # duplicates share their own part
+
+    def _erratic(self, hypers: np.ndarray, which: np.ndarray) -> np.ndarray:
+        """[particles, which]. A rare success or failure is noise, but it also moves that policy's mean."""
+        return self.priors.erratic * np.maximum(self._noise(hypers, which) - np.exp(2 * hypers[:, 1:2]), 0)
 
     def _noise(self, hypers: np.ndarray, which: np.ndarray) -> np.ndarray:
         """[particles, which]: each policy's noise variance, over scale²."""
@@ -163,6 +169,7 @@ class Mixture:
         explained = whitening @ self._prior(hypers, self.seen, everyone)
         means = scale * (self.prior_mean + ((whitening @ residual[..., None]) * explained).sum(1))
         left = 1 + OFFSET_VARIANCE + (self.loadings**2).sum(1) - np.einsum("psk,psk->pk", explained, explained)
+        left += self._erratic(hypers, everyone)
         variance = (scale**2 * np.maximum(left, 0)).mean(0) + means.var(0)
         return Moments(
             means.mean(0), variance, (scale**2 * self._noise(hypers, everyone)).mean(0), means, explained, hypers
