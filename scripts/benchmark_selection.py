@@ -4,10 +4,12 @@ python scripts/benchmark_selection.py test        # the headline: pools that no 
 python scripts/benchmark_selection.py tuning
 python scripts/benchmark_selection.py estimators  # the test pools, with other, good and shuffled estimates
 python scripts/benchmark_selection.py sizes       # 25 to 200 policies
+python scripts/benchmark_selection.py refits      # with and without the online episodes' transitions, on sepsis
 python scripts/benchmark_selection.py timing
 """
 
 import argparse
+import tempfile
 import time
 from dataclasses import replace
 from pathlib import Path
@@ -15,6 +17,8 @@ from pathlib import Path
 import numpy as np
 from selection_pools import FOLDER, MODELS, TEST, TUNING, pool_paths
 
+import offrl
+from offrl.pipeline import catalogue
 from offrl.pipeline.catalogue import build
 from offrl.pipeline.online import start
 from offrl.pipeline.replay import Replay, read_replay
@@ -73,6 +77,25 @@ def compare(name: str, pools: dict[str, tuple[Replay, int]], methods: tuple[str,
     (FOLDER / f"{name}.png").write_bytes(panels_plot(range(BUDGET + 1), found, "online episodes", "regret"))
 
 
+def refits(datasets: int) -> None:
+    planners = {
+        "name": "tabular",
+        "families": {"planner": catalogue.options("candidates", "tabular")["families"]["planner"]},
+    }
+    refitting = catalogue.options("method", "aops_plus") | {"name": "refitting", "refit_every": 10}
+    for patients in (100, 1000):
+        areas = []
+        for seed in range(datasets):
+            with tempfile.TemporaryDirectory() as root:
+                env = {"name": "sepsis", "patients": patients, "seed": seed}
+                found = offrl.run(env=env, candidates=planners, compare=[refitting], seed=seed, root=root)["methods"]
+            areas.append([method["regret_area"] for method in found.values()])
+        (plain, refitted), error = np.mean(areas, 0), np.diff(areas).std(ddof=1) / datasets**0.5
+        print(
+            f"{patients} patients: area {plain:.4f} plain, {refitted:.4f} refitted; the gap's standard error {error:.4f}"
+        )
+
+
 def timing() -> None:
     rng, strategy = np.random.default_rng(0), build("method", "aops_plus")
     for count in (50, 200, 2000):
@@ -90,13 +113,15 @@ def timing() -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("part", choices=("test", "tuning", "estimators", "sizes", "timing"))
+    parser.add_argument("part", choices=("test", "tuning", "estimators", "sizes", "refits", "timing"))
     parser.add_argument("--trials", type=int, default=60)
     parser.add_argument("--also", type=Path, nargs="*", default=[], help="more replay files")
     options = parser.parse_args()
     part, brief = options.part, ("aops", "aops_plus")
     if part == "timing":
         timing()
+    elif part == "refits":
+        refits(options.trials)
     elif part == "sizes":
         largest = read_replay(pool_paths("double-pendulum")[0])
         compare(part, {f"{size} policies": (largest, size) for size in (25, 50, 100, 200)}, brief, options.trials)

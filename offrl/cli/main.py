@@ -51,4 +51,5 @@ def _dispatch(arguments: list[str]) -> int:
 
 
 def main() -> None:
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     sys.exit(run(sys.argv[1:]))

@@ -39,7 +39,7 @@ class Sweep:
         for number, overrides in enumerate(self.overrides):
             if number not in self.reported and (path := self.out(number) / ERROR_FILE).exists():
                 self.reported.add(number)
-                say(f"offrl: job {number} failed ({' '.join(overrides)}): {path.read_text().strip()}")
+                say(f"offrl: job {number} failed ({' '.join(overrides)}): {path.read_text('utf-8').strip()}")
 
     def finish(self, command: str) -> int:
         results: list[Any] = []

@@ -109,13 +109,13 @@ def truth_plot(result: Result) -> Figure:
         rows = [row for row in result["policies"] if None not in (row[key], row["true_value"])]
         axes.plot([row[key] for row in rows], [row["true_value"] for row in rows], "o", alpha=0.55, markersize=5)
         for row in (row for row in rows if row["id"] == result["selected"]):
-            axes.plot(row[key], row["true_value"], "*", markersize=15, color=COLOURS[1], label="chosen")
-            axes.legend()
+            axes.plot(row[key], row["true_value"], "*", markersize=15, color=COLOURS[1])
         proxy = key == "estimate" and result["estimates_are_proxies"]
         if rows and not proxy:
             axes.axline((rows[0]["true_value"],) * 2, slope=1, color="#999999", linewidth=1, linestyle="--")
         axes.set(xlabel=name + " (a proxy, not a return)" * proxy)
     figure.axes[0].set_ylabel("true value")
+    figure.suptitle("The star is the chosen policy.", fontsize=10)
     return figure
 
 
