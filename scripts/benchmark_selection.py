@@ -91,9 +91,7 @@ def refits(datasets: int) -> None:
                 found = offrl.run(env=env, candidates=planners, compare=[refitting], seed=seed, root=root)["methods"]
             areas.append([method["regret_area"] for method in found.values()])
         (plain, refitted), error = np.mean(areas, 0), np.diff(areas).std(ddof=1) / datasets**0.5
-        print(
-            f"{patients} patients: area {plain:.4f} plain, {refitted:.4f} refitted; the gap's standard error {error:.4f}"
-        )
+        print(f"{patients} patients: area {plain:.4f} plain, {refitted:.4f} refitted (gap ± {error:.4f})")
 
 
 def timing() -> None:

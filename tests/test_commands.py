@@ -174,7 +174,8 @@ def test_help_loads_no_torch():
 
 def test_completion_in_a_real_shell():
     assert completions("offrl train algo=iql algo.exp") == ["algo.expectile="]
-    script = 'eval "$(offrl -sc install=bash)"; COMP_LINE="offrl train algo=map"; COMP_POINT=20; _offrl; echo ${COMPREPLY[@]}'
+    script = 'eval "$(offrl -sc install=bash)"; COMP_LINE="offrl train algo=map"; COMP_POINT=20'
+    script += "; _offrl; echo ${COMPREPLY[@]}"
     path = {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
     found = subprocess.run(["bash", "-c", script], env=os.environ | path, capture_output=True, text=True, check=True)
     assert found.stdout.split() == ["maple", "maple_200"]

@@ -61,7 +61,8 @@ def test_the_adroit_door_with_its_human_demonstrations(cli, monkeypatch):
 
 def test_a_domain_experiment_draws_the_comparison(cli):
     families = "candidates.families.bcq=null candidates.families.cql=null candidates.families.bc.set.steps=4"
-    changes = f"tasks=[{{name:minatar-breakout,train_steps:200}}] {families} snapshots=2 ope.steps=2 returns=3 trials=2 budget=4"
+    changes = f"tasks=[{{name:minatar-breakout,train_steps:200}}] {families}"
+    changes += " snapshots=2 ope.steps=2 returns=3 trials=2 budget=4"
     outcome = cli("run experiment=aops_pixels", *(f"experiment.{change}" for change in changes.split()))
     assert [row["method"] for row in outcome.result["rows"]] == ["ope", "online", "aops", "aops_shared", "aops_plus"]
     assert "4 policies" in outcome.out and (outcome.folder / "plot.png").exists()

@@ -53,8 +53,11 @@ def one_update(name, discrete=False, prepare=None, **changes):
     if prepare:
         prepare(learner, rng)
     batch = learner.sample(rng)
-    for method in ("normal", "signed_uniform"):
-        setattr(rng, method, lambda *shape, draw=getattr(rng, method): noise.append(draw(*shape)) or noise[-1])
+
+    def recording(draw):
+        return lambda *shape: noise.append(draw(*shape)) or noise[-1]
+
+    rng.normal, rng.signed_uniform = recording(rng.normal), recording(rng.signed_uniform)
     metrics = {key: value.item() for key, value in learner.update(batch, rng, learner.period - 1).items()}
     names = {"s": "obs", "a": "action", "r": "reward", "s2": "next_obs", "c": "continues", "row": "row"}
     found |= {short: getattr(batch, full)[0].numpy() for short, full in names.items() if hasattr(batch, full)}
