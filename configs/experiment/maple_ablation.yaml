@@ -5,5 +5,5 @@ task: {name: hopper-medium, source: collected, transitions: 100000}
 models: [7, 20]
 horizons: [2, 5, 10]
 steps: 2500
-seeds: 2
+seeds: 1
 episodes: 10

@@ -1,7 +1,7 @@
 # The paper's grid and rule, by family of learner.
 name: ssr_families
 _target_: offrl.experiments.sepsis.Families
-datasets: 2
+datasets: 1
 patients: 1000
 candidates: sepsis_paper
 ope: wis

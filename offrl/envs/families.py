@@ -46,7 +46,8 @@ def _register_robotics() -> None:
 
 def _make_atari(gym_id: str, max_episode_steps: int, **options: Any) -> gymnasium.Env:
     """Grey 84 × 84 frames, each the brighter of the last two of four, with the id's sticky actions."""
-    env = gymnasium.make(gym_id, max_episode_steps=-1, **options | {"frameskip": 1})
+    options["frameskip"] = 1
+    env = gymnasium.make(gym_id, max_episode_steps=-1, **options)
     return gymnasium.wrappers.TimeLimit(gymnasium.wrappers.AtariPreprocessing(env), max_episode_steps)
 
 
