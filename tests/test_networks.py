@@ -89,3 +89,9 @@ def test_random_numbers_are_normal_unrelated_and_ignore_company():
     assert np.abs(np.corrcoef(together) - np.eye(3)).max() < 0.03
     counts = np.bincount(rng(0).below(torch.tensor([[7]]), 14_000)[0])
     assert len(counts) == 7 and stats.chisquare(counts).pvalue > 0.01
+
+
+def test_the_compiler_can_read_the_precision_by_either_switch():
+    with using_precision("float32"):
+        assert torch.backends.cuda.matmul.allow_tf32 and torch.get_float32_matmul_precision() == "high"
+    assert torch.get_float32_matmul_precision() == "highest"

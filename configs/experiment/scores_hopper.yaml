@@ -5,5 +5,4 @@ tasks: [{name: hopper-medium, source: collected, transitions: 100000}]
 learners: [bc, td3_bc, rebrac, iql, awac, cql, edac, {name: bcq, steps: 2500}, bear, brac_v, mopo, mopo_loose, maple,
            {name: maple_200, steps: 2500}, sac, ddpg]
 steps: 5000
-seeds: 1
 episodes: 10

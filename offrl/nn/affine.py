@@ -19,12 +19,13 @@ _precision: Precision = "float32"
 def using_precision(precision: Precision) -> Iterator[None]:
     """Products between hidden layers use `precision`; on a GPU, float32 means TF32."""
     global _precision
-    before, tf32 = _precision, torch.backends.cuda.matmul.fp32_precision
-    _precision, torch.backends.cuda.matmul.fp32_precision = precision, "tf32"
+    # The newer fp32_precision switch would make torch raise wherever its compiler still reads this one.
+    before, tf32 = _precision, torch.backends.cuda.matmul.allow_tf32
+    _precision, torch.backends.cuda.matmul.allow_tf32 = precision, True
     try:
         yield
     finally:
-        _precision, torch.backends.cuda.matmul.fp32_precision = before, tf32
+        _precision, torch.backends.cuda.matmul.allow_tf32 = before, tf32
 
 
 def affine(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
