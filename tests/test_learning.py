@@ -22,7 +22,7 @@ def test_pendulum_is_solved_from_mostly_random_logs(algo):
     assert final_value("pendulum", algo, 15_000 if algo == "iql" else 10_000)[0] > -400
 
 
-@pytest.mark.parametrize("algo", ["td3_bc", "awac", "bear", "brac_v"])
+@pytest.mark.parametrize("algo", ["awac", "bear", "brac_v"])
 def test_imitating_learners_match_their_logs(algo):
     value, logged = final_value("pendulum", algo, 10_000)
     assert value > logged

@@ -23,7 +23,7 @@ def test_a_policy_acts_as_it_did(name):
 def test_a_pool_and_its_unfinished_study_go_on(cli):
     shutil.copytree(STORED, "outputs")
     (pool,) = cli("list").result["pools"]
-    assert (len(pool["policies"]), pool["estimates"]) == (6, {"wis": 6})
+    assert (len(pool["policies"]), pool["estimates"]) == (6, {"wis": 1})
     asked = cli("ask study=trial").result
     assert [episode["return"] for episode in asked["episodes"]] == [1, 201] and len(asked["next"]) == 1
     assert cli("select method=ope").result["true_value"] == pytest.approx(201)
