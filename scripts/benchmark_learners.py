@@ -20,7 +20,7 @@ from offrl.pipeline.candidates import make_candidate
 from offrl.report.tables import as_text
 
 ROWS = 100_000
-CPU_UPDATES = {"td3_bc": 1000, "iql": 600, "bcq": 150, "cql": 40}  # about two seconds
+CPU_UPDATES = {"td3_bc": 300, "iql": 200, "bcq": 60, "cql": 20}  # about two seconds
 
 
 def noise() -> Episodes:

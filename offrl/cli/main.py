@@ -1,5 +1,6 @@
 """The `offrl` command. Heavy imports wait until there is work to do."""
 
+import gc
 import os
 import sys
 from importlib.metadata import version
@@ -52,4 +53,8 @@ def _dispatch(arguments: list[str]) -> int:
 
 def main() -> None:
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    sys.exit(run(sys.argv[1:]))
+    # Importing torch makes a million lasting objects. Scanning them for cycles, then and at exit, costs a second.
+    gc.set_threshold(200_000)
+    status = run(sys.argv[1:])
+    gc.freeze()
+    sys.exit(status)

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-import scipy.signal
 import torch
 from torch import Tensor
 
@@ -38,7 +37,9 @@ def endings(episodes: Episodes, timed: bool) -> np.ndarray:
 
 
 def returns_to_go(episodes: Episodes, gamma: float) -> np.ndarray:
-    running = scipy.signal.lfilter([1], [1, -gamma], episodes.rewards[::-1])[::-1]
+    from scipy.signal import lfilter  # slow to import
+
+    running = lfilter([1], [1, -gamma], episodes.rewards[::-1])[::-1]
     end = episodes.starts[1:][episodes.episode_of_row]
     return running - gamma ** (end - np.arange(episodes.transitions)) * np.r_[running, 0][end]
 

@@ -9,11 +9,10 @@ A population of particles tracks the hyper-parameters' posterior.
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from scipy.special import expit, gammaln, ndtri
-from scipy.stats import rankdata
 
 from offrl.select.kernel import typical_distance
 
@@ -36,6 +35,7 @@ class Priors:
 
 
 PRIORS = Priors()
+SIDES: tuple[Literal["left", "right"], ...] = ("left", "right")
 OFFSET_VARIANCE = 25.0
 BUMP_CENTRES = np.linspace(-2, 2, 5)
 
@@ -51,7 +51,8 @@ def _feature(values: np.ndarray) -> np.ndarray:
     known, feature = ~np.isnan(values), np.zeros(len(values))
     if known.any():
         standardised = _standardised(values[known]).round(9)
-        feature[known] = (ndtri((rankdata(standardised) - 0.5) / known.sum()) + standardised.clip(-2.5, 2.5)) / 2
+        ranks = sum(np.sort(standardised).searchsorted(standardised, side) for side in SIDES) / 2  # ties share theirs
+        feature[known] = (ndtri(ranks / known.sum()) + standardised.clip(-2.5, 2.5)) / 2
     return feature
 
 
