@@ -2,7 +2,7 @@
 name: bcq
 _target_: {continuous: offrl.algos.bcq.BCQ, discrete: offrl.algos.discrete_q.DiscreteBCQ}
 paper_steps: 1000000
-cpu_steps: {continuous: 15000, discrete: 20000}
+cpu_steps: {continuous: 12000, discrete: 20000}
 batch: {continuous: 100, discrete: 64}
 standardise: extreme  # as published, unless an observation's units are far from 1
 hidden: {continuous: [400, 300], discrete: [256, 256]}

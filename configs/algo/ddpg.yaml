@@ -2,7 +2,7 @@
 name: ddpg
 _target_: offrl.algos.ddpg.DDPG
 paper_steps: 1000000
-cpu_steps: 60000
+cpu_steps: 50000
 batch: 100
 standardise: extreme
 hidden: [400, 300]

@@ -2,7 +2,7 @@
 name: sac
 _target_: offrl.algos.sac.SAC
 paper_steps: 1000000
-cpu_steps: 40000
+cpu_steps: 25000
 batch: 256
 standardise: extreme
 hidden: [256, 256]

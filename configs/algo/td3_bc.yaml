@@ -2,7 +2,7 @@
 name: td3_bc
 _target_: offrl.algos.td3_bc.TD3BC
 paper_steps: 1000000
-cpu_steps: 60000
+cpu_steps: 50000
 batch: 256
 standardise: all
 hidden: [256, 256]
