@@ -1,5 +1,7 @@
 """Control, manipulation and pixels, end to end; and environments that misbehave."""
 
+import os
+import subprocess
 import sys
 import time
 
@@ -131,3 +133,21 @@ def test_a_faulty_episode_is_an_error_and_those_before_it_are_kept(fault, cli, m
     Faulty.fault, Faulty.started = None, 0
     assert cli("select budget=6 truth=none").result["episodes_spent"] == 6
     assert Faulty.started == 3
+
+
+def test_being_suspended_is_no_hang(monkeypatch):
+    def suspended(self, action):
+        subprocess.run(["sh", "-c", f"kill -STOP {os.getpid()}; sleep 4.5; kill -CONT {os.getpid()}"], check=True)
+        return np.zeros(1), 1.0, True, False, {}
+
+    monkeypatch.setenv("OFFRL_STEP_SECONDS", "4")
+    monkeypatch.setattr(Faulty, "step", suspended)
+    if child := os.fork():  # a shell would take a stopped pytest for a finished one
+        assert os.waitpid(child, 0)[1] == 0
+        return
+    try:
+        simulator, slot = GymSimulator("Faulty-v0"), np.array([0])
+        simulator.reset(slot, slot)
+        os._exit(int(simulator.step(slot, slot).reward[0] != 1))
+    finally:
+        os._exit(1)

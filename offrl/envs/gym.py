@@ -1,5 +1,6 @@
 """Any Gymnasium environment as a simulator."""
 
+import itertools
 import os
 import signal
 import threading
@@ -17,6 +18,7 @@ from offrl.envs.families import family_of
 from offrl.envs.simulator import Spaces, Step
 
 PATIENCE_SECONDS = 120
+TICKS = 4  # time spent suspended, as by Ctrl-Z, counts as one tick however long it lasts
 KEPT = "Finished episodes are kept; repeat the command to continue."
 
 
@@ -34,10 +36,6 @@ def make_env(gym_id: str, **options: Any) -> gymnasium.Env:
 
 class _Hung(BaseException):
     """Not an Exception, so that an environment's own handlers cannot swallow it."""
-
-
-def _raise_hung(*_: object) -> None:
-    raise _Hung
 
 
 class GymSimulator:
@@ -90,9 +88,15 @@ class GymSimulator:
     @contextmanager
     def _guarded(self) -> Iterator[None]:
         timed = hasattr(signal, "SIGALRM") and threading.current_thread() is threading.main_thread()
+        ticks = itertools.count(1)
+
+        def tick(*_: object) -> None:
+            if next(ticks) >= TICKS:
+                raise _Hung
+
         if timed:
-            handler = signal.signal(signal.SIGALRM, _raise_hung)
-            timer = signal.setitimer(signal.ITIMER_REAL, self.patience)
+            handler = signal.signal(signal.SIGALRM, tick)
+            timer = signal.setitimer(signal.ITIMER_REAL, self.patience / TICKS, self.patience / TICKS)
         try:
             yield
         except _Hung:
