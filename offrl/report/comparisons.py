@@ -39,6 +39,7 @@ def panels_plot(
             rows, columns, index + 1, title=title, xlabel=xlabel, ylabel=ylabel if index % columns == 0 else ""
         )
         axes.set_yscale(scale)
+        axes.yaxis.set_major_formatter("{x:g}")  # a log scale would write TeX, which these plots show as text
         for name, values in lines.items():
             band(axes, x, values.mean(0), _error(values), name)
     figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=6)
