@@ -3,7 +3,7 @@ name: maple_ablation
 _target_: offrl.experiments.scores.MapleAblation
 task: {name: hopper-medium, source: collected, transitions: 100000}
 models: [7, 20]
-horizons: [2, 5, 10]
-steps: 2500
+horizons: [2, 10]
+steps: 2000
 seeds: 1
 episodes: 10
