@@ -122,7 +122,7 @@ SHORT = {
     "candidates.families.ddpg.set.steps=5",
     "scores": "tasks=[chain] learners=[bc,planner] steps=5",
     "maple_table": "tasks=[chain] learners=[cql] steps=5",
-    "maple_ablation": "task={name:pendulum,episodes:3} models=[1] horizons=[2] steps=2 seeds=1 episodes=1",
+    "maple_ablation": "task.transitions=1000 models=[1] horizons=[2] steps=2 seeds=1 episodes=1",
     "extrapolation": "gym_id=InvertedPendulum-v5 steps=80 demonstrations=40 points=2 seeds=1 episodes=1",
 }
 

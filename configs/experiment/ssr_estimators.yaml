@@ -1,7 +1,7 @@
 # How SSR's choice depends on its estimator.
 name: ssr_estimators
 _target_: offrl.experiments.sepsis.Estimators
-datasets: 20
+datasets: 8
 patients: 1000
 candidates: sepsis
 ope: fqe

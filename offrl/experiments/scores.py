@@ -44,7 +44,7 @@ class Scoring(Experiment):
 
     def setting(self) -> str:
         return (
-            f"Scores at the last step, mean ± standard error over seeds ({self.seeds}), of {self.episodes} episodes each; "
+            f"Last-step scores, mean ± standard error over seeds ({self.seeds}), of {self.episodes} episodes each; "
             + (f"{self.steps:,} steps unless stated." if self.steps else "default steps.")
         )
 
