@@ -1,7 +1,7 @@
 # The number of splits against the size of the data.
 name: ssr_repeats
 _target_: offrl.experiments.sepsis.Repeats
-datasets: 2
+datasets: 8
 patients: 1000
 candidates: tabular
 ope: fqe

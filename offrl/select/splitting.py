@@ -59,7 +59,9 @@ class SplitMethod(Method):
         gaps = scores[self.ranking(scores)[0]] - scores
         margin = stdtrit(done - 1, CONFIDENCE) * gaps.std(1, ddof=1) / np.sqrt(done)
         least_gap = gaps.mean(1) - margin  # NaN for the dropped, which fails both tests
-        return least_gap <= 0, int((least_gap < -INDIFFERENCE * spread).any())
+        going_on = least_gap <= 0
+        going_on[self.contenders(scores)] = True  # a near tie is settled later, by retraining
+        return going_on, int((least_gap < -INDIFFERENCE * spread).any())
 
     def summary(self, scores: np.ndarray) -> np.ndarray:
         """[candidates]: the mean over splits, and if cautious, less its standard errors. NaN without any score."""
