@@ -76,12 +76,13 @@ def play(
                 entrants = drawn[ranked[drawn]] if ranked[drawn].any() else drawn
                 search = start(strategy, evidence.subset(entrants), budget - confirm, seed, number)
                 running.append((Trial(number, drawn, [int(entrants[search.recommend()])]), search, entrants))
-            every = strategy.refit_period if refit else None
-            for stop in [*range(every or budget, budget - confirm, every or 1), budget - confirm]:
-                _advance(running, draw, stop, bar.update)
-                for trial, search, entrants in running:
-                    if refit and every and search.spent == stop < budget - confirm:
-                        search.revise(refit(trial.keys())[entrants])
+            if refit and (every := strategy.refit_period):
+                for stop in range(every, budget - confirm, every):
+                    _advance(running, draw, stop, bar.update)
+                    for trial, search, entrants in running:
+                        if search.spent == stop:
+                            search.revise(refit(trial.keys())[entrants])
+            _advance(running, draw, budget - confirm, bar.update)
             for trial, search, entrants in running:
                 if trial.number < beliefs and len(entrants) == len(trial.policies):
                     trial.belief = search.belief(LEVEL)

@@ -33,11 +33,12 @@ class PaidEpisodes:
 
     def _record(self, key: Key) -> float:
         world, name = self.world, self._name(key)
-        if f"{name}/rewards" not in self.study.transitions.read():
+        rewards = self.study.transitions.read().get(f"{name}/rewards")
+        if rewards is None:
             policy = world.pool.load(self.policies[key[1]]).to(world.runtime.device)
             flat = record(policy, world.simulator, self._seeds([key])[0])
             self.study.transitions.add({f"{name}/{field}": array for field, array in flat.items()})
-        rewards = self.study.transitions.read()[f"{name}/rewards"]
+            rewards = flat["rewards"]
         return float(rewards @ world.pool.spec.discount ** np.arange(len(rewards)))
 
     def draw(self, keys: list[Key]) -> list[float]:

@@ -78,7 +78,7 @@ class Splitter:
         """Candidates with their retrained policies, the choice first. One that diverges gives way to the next."""
         queue = [int(c) for c in method.ranking(scores) if not np.isnan(scores[c]).all()]
         tied, found = method.contenders(scores), dict[int, str]()
-        size = max(wanted, 1 + max((queue.index(c) for c in tied if c in queue), default=0))
+        size = max(wanted, len(tied))  # the tied head the queue
         while queue and len(found) < size:
             turn, queue = queue[: size - len(found)], queue[size - len(found) :]
             found |= {c: policy for c, policy in zip(turn, retrain(turn)) if policy}
