@@ -1,77 +1,93 @@
-"""Updates per second of offrl and its peers, taking turns in one run, at the published sizes on Hopper's shapes.
+"""Updates per second of offrl and its peers, at the published sizes on Hopper's shapes.
 
-python scripts/benchmark_learners.py --peers .venv-peers/bin/python
+python scripts/benchmark_learners.py --peers .venv-peers/bin/python [td3_bc:64 ...]
+
+Each side is a process. They take turns of a second, so that a machine whose speed drifts treats them alike.
 """
 
 import argparse
+import json
+import os
 import subprocess
-import time
+import sys
 from pathlib import Path
 
 import numpy as np
 
-from offrl.core.episodes import Episodes
-from offrl.data.arrays import read_flat
-from offrl.data.assemble import assemble
-from offrl.engine.learner import Member, Schedule
 from offrl.engine.runtime import Runtime
-from offrl.engine.stepper import COMPILE_FROM_STEPS
-from offrl.pipeline.candidates import make_candidate
 from offrl.report.tables import as_text
 
-ROWS = 100_000
-CPU_UPDATES = {"td3_bc": 300, "iql": 200, "bcq": 60, "cql": 20}  # about two seconds
+WORK = ("td3_bc:1", "iql:1", "bcq:1", "cql:1", "td3_bc:64", "bcq:32", "fqe:200")
 
 
-def noise() -> Episodes:
-    rng = np.random.default_rng(0)
-    flat = {name: rng.uniform(-1, 1, (ROWS, n)) for name, n in (("observations", 11), ("actions", 3), ("rewards", 1))}
-    return assemble(read_flat(flat | {"terminals": (np.arange(ROWS) + 1) % 1000 == 0}, "noise"))
+class Side:
+    def __init__(self, python: str, name: str, *words: str) -> None:
+        script = Path(__file__).with_name("sides") / f"{name}_side.py"
+        shared_gpu = os.environ | {"XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
+        self.process = subprocess.Popen(
+            [python, script, *words], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=shared_gpu
+        )
+        self.facts, self.rates = self._answer(), list[float]()
+
+    def _answer(self) -> dict[str, float]:
+        """Empty if the side has failed, as compiled d3rlpy does on BCQ."""
+        answers = (line.removeprefix("answer") for line in self.process.stdout if line.startswith("answer"))
+        return json.loads(next(answers, "{}"))
+
+    def take_turn(self) -> None:
+        if self.facts:
+            print(file=self.process.stdin, flush=True)
+        self.rates.append(self._answer().get("rate", np.nan))
+
+    def finish(self) -> None:
+        """A side checks at its end that it really trained."""
+        self.process.communicate()
+        if self.process.returncode:
+            self.rates = [np.nan] * len(self.rates)
 
 
-def ours(episodes: Episodes, algo: str, members: int, precision: str) -> tuple[float, float]:
-    """Set-up seconds and the steady rate, with the population split as `train` would split it."""
-    runtime = Runtime.of("auto", precision)  # type: ignore[arg-type]
-    candidate = make_candidate({"name": algo, "size": "published"}, episodes, runtime, 1, 1)
-    group = [Member(candidate.settings, seed) for seed in range(members)]
-    group = group[: candidate.learner.capacity(episodes, group[0], runtime)]
-    steps = COMPILE_FROM_STEPS if runtime.on_gpu else max(20, CPU_UPDATES[algo] // len(group))
-    began, outcome = time.perf_counter(), candidate.learner.fit(episodes, group, Schedule(steps, runtime))
-    losses = outcome.curves["critic_loss"]
-    assert not any(outcome.diverged) and (losses[:, 0] != losses[:, -1]).all(), "it did not train"
-    return time.perf_counter() - began - steps * len(group) / outcome.updates_per_second, outcome.updates_per_second
+def alternate(sides: list[Side], rounds: int) -> None:
+    for _ in range(rounds):
+        for side in sides:
+            side.take_turn()
 
 
-def peer(python: str, name: str, *words: object) -> tuple[float, float]:
-    """NaN where the peer fails, as compiled d3rlpy does on BCQ."""
-    script = Path(__file__).with_name("peers") / f"{name}_peer.py"
-    done = subprocess.run([python, script, *map(str, words)], capture_output=True, text=True)
-    if done.returncode:
-        print(f"{name} {words} failed: {done.stderr.strip().splitlines()[-1]}")
-        return np.nan, np.nan
-    set_up, rate = map(float, done.stdout.splitlines()[-1].split())
-    return set_up, rate
+def spread(values: np.ndarray) -> str:
+    return "{:.2f} ({:.2f} to {:.2f})".format(*np.percentile(values, [50, 0, 100]))
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("work", nargs="*", default=WORK, help="learner:members")
     parser.add_argument("--peers", required=True, help="a Python with d3rlpy, jax and optax")
-    parser.add_argument("--rounds", type=int, default=3)
-    options, logs, rows = parser.parse_args(), noise(), []
-    precisions, modes = ("float32", "bfloat16"), ["eager"] + ["compiled"] * Runtime.of().on_gpu
-    for algo, members in [*((name, 1) for name in CPU_UPDATES), ("td3_bc", 64)]:
-        found: dict[str, list[tuple[float, float]]] = {}
-        for _ in range(options.rounds):
-            for precision in precisions:
-                found.setdefault(f"offrl {precision}", []).append(ours(logs, algo, members, precision))
-                if algo == "td3_bc":
-                    found.setdefault(f"JAX {precision}", []).append(peer(options.peers, "jax", members, precision))
-            for mode in modes if members == 1 else []:
-                found.setdefault(f"d3rlpy {mode}", []).append(peer(options.peers, "d3rlpy", algo, mode))
-        for name in sorted(found, reverse=True):
-            set_up, rates = np.transpose(found[name])
-            ratios = (np.transpose(found[f"offrl {precision}"])[1] / rates for precision in precisions)
-            cells = (f"{np.median(r):.2f} ({r.min():.2f} to {r.max():.2f})" for r in ratios)
-            rows.append((f"{algo} × {members}", name, f"{np.median(set_up):.1f}", f"{np.median(rates):,.0f}", *cells))
-    print(f"On {Runtime.of().device}; medians of {options.rounds} rounds. On a GPU, float32 means TF32.")
+    parser.add_argument("--rounds", type=int, default=7)
+    options, runtime = parser.parse_args(), Runtime.of()
+    precisions = list(dict.fromkeys([runtime.precision, "float32"]))
+    limits = [Side(sys.executable, "machine", kind) for kind in (runtime.precision, "copy")]
+    rows, distances = [], []
+    for work in options.work:
+        name, members = work.split(":")
+        sides = {f"offrl {p}": Side(sys.executable, "offrl", name, members, p) for p in precisions}
+        ours = list(sides.values())
+        for mode in ("eager", "compiled") if runtime.on_gpu and name != "fqe" else ("eager",):
+            sides[f"d3rlpy {mode} float32, one run"] = Side(options.peers, "d3rlpy", name, mode)
+        for precision in ("float32", "bfloat16") if name == "td3_bc" else ():
+            sides[f"JAX {precision}"] = Side(options.peers, "jax", members, precision)
+        alternate([*sides.values(), *limits], options.rounds)
+        for label, side in sides.items():
+            side.finish()
+            ratios = (spread(np.divide(own.rates, side.rates)) for own in ours)
+            rows.append(
+                (work, label, f"{side.facts.get('set_up', np.nan):.1f}", f"{np.median(side.rates):,.1f}", *ratios)
+            )
+        cells = []
+        for measure, limit in zip(("flops", "bytes"), limits):
+            reached, most = ours[0].facts[measure] * np.median(ours[0].rates), np.median(limit.rates[-options.rounds :])
+            cells.append(f"{reached / 1e9:,.1f} of {most / 1e9:,.0f} ({reached / most:.0%})")
+        distances.append((work, *cells))
+    for limit in limits:
+        limit.finish()
+    print(f"On {runtime.device}, whose default is {runtime.precision}. On a GPU, float32 means TF32.")
+    print(f"Medians of {options.rounds} turns, and their range.")
     print(as_text(("work", "side", "set-up, s", "updates/s", *(f"offrl {p} over it" for p in precisions)), rows))
+    print(as_text(("work", "GFLOP/s, of a large product's", "GB/s of state, of a large copy's"), distances))

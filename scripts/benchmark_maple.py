@@ -16,10 +16,11 @@ from offrl.dynamics.fitting import ensemble_for
 from offrl.engine import trainer
 from offrl.engine.learner import Member
 from offrl.engine.runtime import Runtime
-from offrl.engine.stepper import COMPILE_FROM_STEPS, stepper_for
-from offrl.nn.affine import using_precision
+from offrl.engine.stepper import stepper_for
+from offrl.nn.precision import using_precision
 from offrl.pipeline.candidates import make_candidate
 
+STEPS = 1_000_000
 runtime, rng = Runtime.of(), np.random.default_rng(0)
 scale = 1 if runtime.on_gpu else 50
 rows = 1_000_000 // scale
@@ -27,7 +28,7 @@ flat = {name: rng.uniform(-1, 1, (rows, n)) for name, n in (("observations", 17)
 episodes = assemble(read_flat(flat | {"timeouts": (np.arange(rows) + 1) % 1000 == 0}, "noise"))
 algo = {"name": "maple_200", "size": "published", "rollouts": 50_000 // scale, "model": {"steps": 2}}
 settings = make_candidate(algo, episodes, runtime, 1, 1).settings
-learner, random = trainer.assemble(MAPLE, episodes, [Member(settings, 0)], COMPILE_FROM_STEPS, runtime.device)
+learner, random = trainer.assemble(MAPLE, episodes, [Member(settings, 0)], STEPS, runtime.device)
 learner._ensembles = [ensemble_for(episodes, learner.cfg.model, runtime, None)]
 
 
@@ -40,7 +41,7 @@ def seconds(work: Callable[[], object]) -> float:
 
 
 with using_precision(runtime.precision):
-    stepper = stepper_for(learner, random, COMPILE_FROM_STEPS)
+    stepper = stepper_for(learner, random, STEPS)
     learner.refresh(random, 0)
     parts = {
         "rollouts and their uncertainty": seconds(lambda: learner.refresh(random, learner.cfg.epoch)),

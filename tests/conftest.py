@@ -1,12 +1,16 @@
 import json
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+import torch
 
 from offrl.cli.main import run
 
 pytest.register_assert_rewrite("helpers")
+if not torch.cuda.is_available():
+    os.environ["TRITON_INTERPRET"] = "1"  # Triton reads it when it is first imported
 
 
 @dataclass

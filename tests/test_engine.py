@@ -2,14 +2,16 @@
 
 import os
 import signal
+from functools import partial
 
 import numpy as np
 import pytest
 import torch
 from helpers import CONTINUOUS, DISCRETE, assert_same_weights, episodes_of, fit, flat_logs, learner_of
 
+from offrl.engine.compiling import traced
 from offrl.engine.runtime import Runtime
-from offrl.engine.stepper import Stepper, compiled_cycle
+from offrl.engine.stepper import Stepper
 from offrl.store.records import CheckpointFile
 
 LEARNERS = [(name, False) for name in CONTINUOUS] + [(name, True) for name in DISCRETE]
@@ -77,14 +79,14 @@ def test_divergence_is_confined_to_its_member(name):
 def test_an_update_traces_into_one_graph_that_does_the_same(name, discrete):
     """A GPU replays this trace, so it must hold no branch on data and no step that is left out."""
     states = []
-    for traced in (False, True):
+    for tracing in (False, True):
         learner, rng = learner_of(name, episodes_of(flat_logs(discrete)))
         if hasattr(learner, "rollouts"):
             for part in learner.rollouts.all():
                 part.fill_(0.5)
         stepper = Stepper(learner, rng)
-        if traced:
-            cycle = compiled_cycle(stepper, "aot_eager")
+        if tracing:
+            cycle = traced(partial(stepper.run, 0, learner.period), "aot_eager")
             cycle()
             cycle()
         else:

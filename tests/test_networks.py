@@ -7,10 +7,11 @@ from scipy import stats
 from torch import nn
 
 from offrl.nn.adam import Adam
-from offrl.nn.affine import affine, using_precision
+from offrl.nn.affine import affine
 from offrl.nn.gaussian import squashed_sample
 from offrl.nn.gru import Extractor
 from offrl.nn.network import Network, Parameters
+from offrl.nn.precision import using_precision
 from offrl.nn.rng import MemberRng
 
 
@@ -21,9 +22,9 @@ def rng(*seeds):
 @pytest.mark.parametrize(("rows", "inputs", "outputs"), [(5, 3, 4), (7, 16, 1), (128, 256, 256), (100, 300, 400)])
 def test_every_product_path_has_the_plain_values_and_gradients(rows, inputs, outputs):
     torch.manual_seed(0)
-    given = [torch.randn(2, *shape, requires_grad=True) for shape in ((rows, inputs), (inputs, outputs), (1, outputs))]
+    given = [torch.randn(2, *shape, requires_grad=True) for shape in ((rows, inputs), (inputs, outputs), (outputs,))]
     pull = torch.randn(2, rows, outputs)
-    ours, plain = affine(*given), given[0].double() @ given[1].double() + given[2]
+    ours, plain = affine(*given), given[0].double() @ given[1].double() + given[2][:, None]
     torch.testing.assert_close(ours, plain.float(), atol=2e-4, rtol=1e-4)
     for found, expected in zip(
         torch.autograd.grad(ours, given, pull), torch.autograd.grad(plain, given, pull.double())

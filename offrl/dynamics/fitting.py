@@ -135,7 +135,7 @@ def ensemble_for(
     episodes: Episodes, settings: ModelSettings, runtime: Runtime, shelf: Callable[[str], Checkpoint] | None
 ) -> Ensemble:
     """The ensemble of these episodes: from the shelf, or trained now and put there."""
-    name = work_id("models", REVISION, episodes.content_hash, settings.model_dump(mode="json"), runtime.precision)
+    name = work_id("models", REVISION, episodes.content_hash, settings.model_dump(mode="json"), runtime.precision_id)
     stored, unfinished = (shelf(name), shelf(f"{name}-unfinished")) if shelf else (None, None)
     found = stored.load() if stored else None
     if found is None:

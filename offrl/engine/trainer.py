@@ -15,8 +15,8 @@ from offrl.engine.learner import Algorithm, C, Learner, Member, Metrics, Outcome
 from offrl.engine.runtime import Runtime
 from offrl.engine.signals import held_signals
 from offrl.engine.stepper import stepper_for
-from offrl.nn.affine import using_precision
 from offrl.nn.network import Network
+from offrl.nn.precision import using_precision
 from offrl.nn.rng import MemberRng
 
 CURVE_POINTS = 100

@@ -38,7 +38,7 @@ class Scoring(Experiment):
         """[seeds], at the last step; normalised where the task has a scale, and NaN for a run that diverged."""
         runtime, own_steps = runtime_of(job), isinstance(algo, dict) and "steps" in algo
         candidate = make_candidate(algo, pool.episodes, runtime, None if own_steps else self.steps, 1)
-        runs = [Run(pool.name, candidate, job.seed + index, runtime.precision) for index in range(self.seeds)]
+        runs = [Run(pool.name, candidate, job.seed + index, runtime.precision_id) for index in range(self.seeds)]
         finals, world = map(final_policy, train_runs(pool, runs, runtime)), World(pool, runtime)
         return np.array([_score(pool, world.truth([p], self.episodes)[0][0]) if p else np.nan for p in finals])
 

@@ -6,6 +6,7 @@ from torch import Tensor
 from offrl.nn.network import Parameters, Stateful
 
 BETA1, BETA2, EPSILON = 0.9, 0.999, 1e-8
+LONG_ROW = 4096  # parameters from which a CPU steps its members one by one
 
 
 class Adam(Stateful):
@@ -20,14 +21,28 @@ class Adam(Stateful):
 
     def _descend(self, grad: Tensor, rate: Tensor | None) -> None:
         self.count += 1
-        self.mean.lerp_(grad, 1 - BETA1)
-        self.square.mul_(BETA2).addcmul_(grad, grad, value=1 - BETA2)
+        lr = self._lr if rate is None else self._lr * rate.view(-1, 1)
+        weights, fused = self._parameters.weights, self._parameters.fused
+        if weights.is_cpu and weights.shape[1] >= LONG_ROW and not fused:
+            for row in zip(weights, grad.contiguous(), self.mean, self.square, self.count[:, 0], lr[:, 0]):
+                _torch_step(*row)
+            return
         correction = (1 - BETA2**self.count).sqrt()
-        size = self._lr * correction / (1 - BETA1**self.count)
-        if rate is not None:
-            size = size * rate.view(-1, 1)
-        divisor = self.square.sqrt().add_(EPSILON * correction).div_(size)
-        self._parameters.weights.addcdiv_(self.mean, divisor, value=-1)
+        size, floor = lr * correction / (1 - BETA1**self.count), EPSILON * correction
+        if fused:
+            fused.descend(self.mean, self.square, grad, size, floor, BETA1, BETA2)
+        else:
+            self.mean.lerp_(grad, 1 - BETA1)
+            self.square.mul_(BETA2).addcmul_(grad, grad, value=1 - BETA2)
+            weights.addcdiv_(self.mean, self.square.sqrt().add_(floor).div_(size), value=-1)
+
+
+def _torch_step(weights: Tensor, grad: Tensor, mean: Tensor, square: Tensor, count: Tensor, lr: Tensor) -> None:
+    """torch's own kernel makes one pass instead of seven, but takes one learning rate."""
+    torch._fused_adam_(
+        [weights], [grad], [mean], [square], [], [count],
+        lr=lr, beta1=BETA1, beta2=BETA2, weight_decay=0.0, eps=EPSILON, amsgrad=False, maximize=False,
+    )  # fmt: skip
 
 
 def minimise(loss: Tensor, *optimisers: Adam, rate: Tensor | None = None) -> None:

@@ -1,86 +1,109 @@
-"""The batched product beneath every layer, and its precision."""
+"""One plain layer of a population, by the quickest route for its shape."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any, Literal
+from collections.abc import Callable
+from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
-Precision = Literal["float32", "bfloat16"]
+ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
+    "none": lambda x: x,
+    "relu": torch.relu_,
+    "gelu": functional.gelu,
+    "silu": functional.silu,
+    "norm_relu": lambda x: functional.layer_norm(x, x.shape[-1:]).relu(),
+}
 
-_WIDE = 64  # narrower layers, which include every input and output layer, always stay in float32
-_LARGE = 2**22  # multiplications per member from which a call to oneDNN repays its overhead
+_WIDE, _FEW = 64, 16
+LARGE_LAYER = 2**18  # one network's activations, from which passes over them cost more than calls do
+_LARGE_PRODUCT = 2**22  # one network's multiplications, from which oneDNN repays its overhead in float32
 _ONEDNN = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
-_precision: Precision = "float32"
 
 
-@contextmanager
-def using_precision(precision: Precision) -> Iterator[None]:
-    """Products between hidden layers use `precision`; on a GPU, float32 means TF32."""
-    global _precision
-    # The newer fp32_precision switch would make torch raise wherever its compiler still reads this one.
-    before, tf32 = _precision, torch.backends.cuda.matmul.allow_tf32
-    _precision, torch.backends.cuda.matmul.allow_tf32 = precision, True
-    try:
-        yield
-    finally:
-        _precision, torch.backends.cuda.matmul.allow_tf32 = before, tf32
+def affine(
+    x: Tensor, weight: Tensor, bias: Tensor, activation: str = "none", result: torch.dtype = torch.float32
+) -> Tensor:
+    """The activation of x [M, B, in] @ weight [M, in, out] + bias [M, out]. The product is in the weight's type.
 
-
-def affine(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
-    """x [M, B, in] @ weight [M, in, out] + bias [M, 1, out]."""
-    wide = min(weight.shape[1:]) >= _WIDE
+    The route ignores M, so that a member is rounded alike alone and in company.
+    """
     if torch.compiler.is_exporting():
-        return x @ weight + bias
-    if wide and _precision == "bfloat16":
-        return torch.bmm(x.bfloat16(), weight.bfloat16()) + bias
-    if x.is_cpu and weight.shape[2] == 1:
-        return _SingleOutput.apply(x, weight, bias)
-    if x.is_cpu and wide and _ONEDNN and x.shape[1] * weight.shape[1] * weight.shape[2] >= _LARGE:
-        return _OneDnn.apply(x, weight, bias)
-    return torch.baddbmm(bias, x, weight)
+        z = x @ weight + bias.unsqueeze(1)
+    elif x.is_cpu and _has_few_outputs(weight):
+        z = _FewOutputs.apply(x, weight, bias)
+    elif x.is_cpu and _suits_onednn(x.shape[1], weight):
+        z = _OneDnn.apply(x.type_as(weight), weight, bias, activation == "relu", result)
+        activation = "none" if activation == "relu" else activation
+    else:
+        z = torch.baddbmm(bias.unsqueeze(1).type_as(weight), x.type_as(weight), weight)
+    return ACTIVATIONS[activation](z.to(result))
 
 
-class _SingleOutput(torch.autograd.Function):
-    """A critic's last layer. BLAS is slow at a single column, and quick at a single row."""
+def _has_few_outputs(weight: Tensor) -> bool:
+    _, inputs, outputs = weight.shape
+    return weight.dtype == torch.float32 and (outputs == 1 or (outputs <= _FEW and inputs >= _WIDE))
+
+
+def _suits_onednn(rows: int, weight: Tensor) -> bool:
+    _, inputs, outputs = weight.shape
+    wide = weight.dtype == torch.float32 and min(inputs, outputs) >= _WIDE and rows * inputs * outputs >= _LARGE_PRODUCT
+    return _ONEDNN and (wide or rows * outputs >= LARGE_LAYER)
+
+
+class _FewOutputs(torch.autograd.Function):
+    """A last layer. BLAS is slow at a few columns, and quick at a few rows. Gradients are computed in x's type."""
 
     @staticmethod
     def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
         ctx.save_for_backward(x, weight)
-        return torch.bmm(weight.mT, x.mT).view(len(x), -1, 1) + bias
+        return (torch.bmm(weight.mT.contiguous(), x.float().mT).mT + bias.unsqueeze(1)).contiguous()
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:  # type: ignore[override]
         x, weight = ctx.saved_tensors
         for_x, for_weight, for_bias = ctx.needs_input_grad
-        grad = grad.contiguous()
+        pull, product = grad.type_as(x).contiguous(), torch.mul if weight.shape[2] == 1 else torch.bmm
         return (
-            grad * weight.mT if for_x else None,
-            torch.bmm(grad.view(len(x), 1, -1), x).view(weight.shape) if for_weight else None,
-            grad.sum(1, keepdim=True) if for_bias else None,
+            product(pull, weight.type_as(x).mT) if for_x else None,
+            torch.bmm(pull.mT.contiguous(), x).mT if for_weight else None,
+            grad.sum(1) if for_bias else None,
         )
 
 
 class _OneDnn(torch.autograd.Function):
-    """oneDNN, member by member: about twice as fast as torch's default float32 product on AMD cores."""
+    """A large layer, member by member. oneDNN adds the bias and rectifies within the product.
+
+    In float32 it is also up to twice as fast as torch's default product on AMD cores.
+    """
 
     @staticmethod
-    def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
-        ctx.save_for_backward(x, weight)
-        rows = [
-            torch.ops.mkldnn._linear_pointwise(x[m], weight[m].T, None if bias is None else bias[m, 0], "none", [], "")
+    def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor | None, relu: bool, result: torch.dtype) -> Tensor:
+        parts = [
+            torch.ops.mkldnn._linear_pointwise(
+                x[m : m + 1], weight[m].t(), None if bias is None else bias[m], "relu" if relu else "none", [], ""
+            ).to(result)
             for m in range(len(x))
         ]
-        return rows[0].unsqueeze(0).detach() if len(rows) == 1 else torch.stack(rows)
+        y = parts[0] if len(parts) == 1 else torch.cat(parts)
+        ctx.save_for_backward(x, weight, y if relu else None)
+        return y
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:  # type: ignore[override]
-        x, weight = ctx.saved_tensors
-        for_x, for_weight, for_bias = ctx.needs_input_grad
-        grad = grad.contiguous()
+        x, weight, rectified = ctx.saved_tensors
+        for_x, for_weight, for_bias = ctx.needs_input_grad[:3]
+        grad = grad.contiguous() if rectified is None else torch.ops.aten.threshold_backward(grad, rectified, 0)
+
+        def product(left: Tensor, right: Tensor) -> Tensor:
+            if grad.dtype == torch.float32:
+                return _OneDnn.apply(left, right, None, False, torch.float32)
+            return torch.bmm(left.type_as(grad), right.type_as(grad))  # torch gives bfloat16 to oneDNN by itself
+
         return (
-            _OneDnn.apply(grad, weight.mT, None) if for_x else None,
-            _OneDnn.apply(x.mT, grad, None) if for_weight else None,
-            grad.sum(1, keepdim=True) if for_bias else None,
+            product(grad, weight.mT) if for_x else None,
+            product(x.mT, grad) if for_weight else None,
+            grad.sum(1) if for_bias else None,
+            None,
+            None,
         )

@@ -7,7 +7,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from offrl.nn.mlp import mlp, parameter_count
+from offrl.nn.layout import parameter_count
+from offrl.nn.mlp import mlp
 
 # (channels, kernel, stride)
 LARGE_ENCODER = ((32, 8, 4), (64, 4, 2), (64, 3, 1))  # DQN's (Mnih et al. 2015)

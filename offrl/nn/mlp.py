@@ -1,32 +1,15 @@
 """A multi-layer perceptron as a function of one flat row of parameters per member."""
 
-from collections.abc import Callable, Sequence
-from functools import cache
+from collections.abc import Sequence
 from itertools import pairwise
 
 import torch
 from torch import Tensor
-from torch.nn import functional
 
-from offrl.nn.affine import affine
+from offrl.nn.affine import LARGE_LAYER, affine
+from offrl.nn.layout import Sizes, layers_of, parameter_count
+from offrl.nn.precision import hidden_type
 from offrl.nn.rng import MemberRng
-
-ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
-    "relu": torch.relu_,
-    "gelu": functional.gelu,
-    "silu": functional.silu,
-    "norm_relu": lambda x: functional.layer_norm(x, x.shape[-1:]).relu(),
-}
-
-
-@cache
-def _pieces(sizes: tuple[int, ...]) -> list[int]:
-    """The layout of a row: each layer's weight [in, out], then its bias."""
-    return [count for inputs, outputs in pairwise(sizes) for count in (inputs * outputs, outputs)]
-
-
-def parameter_count(sizes: Sequence[int]) -> int:
-    return sum(_pieces(tuple(sizes)))
 
 
 def initial_weights(sizes: Sequence[int], rng: MemberRng) -> Tensor:
@@ -38,14 +21,22 @@ def initial_weights(sizes: Sequence[int], rng: MemberRng) -> Tensor:
 
 def mlp(weights: Tensor, sizes: Sequence[int], x: Tensor, activation: str = "relu") -> Tensor:
     """x [M, B, in] to [M, B, copies * out]. A row of `weights` may hold several networks, which share the input."""
-    pieces = _pieces(tuple(sizes))
-    members, copies = weights.shape[0], weights.shape[1] // sum(pieces)
+    sizes = tuple(sizes)
+    members, copies = weights.shape[0], weights.shape[1] // parameter_count(sizes)
     if copies > 1:
         weights = weights.reshape(members * copies, -1)
         x = x.unsqueeze(1).expand(-1, copies, -1, -1).flatten(0, 1)
-    parts = weights.split(pieces, 1)
-    for layer, (inputs, outputs) in enumerate(pairwise(sizes)):
-        if layer:
-            x = ACTIVATIONS[activation](x)
-        x = affine(x, parts[2 * layer].view(-1, inputs, outputs), parts[2 * layer + 1].unsqueeze(1))
+    if x.is_cpu and len(weights) > 1 and not torch.compiler.is_exporting() and x.shape[1] * sizes[1] >= LARGE_LAYER:
+        # One network at a time, so that its activations stay in the cache.
+        x = torch.cat([_layer_by_layer(*own, sizes, activation) for own in zip(weights.split(1), x.split(1))])
+    else:
+        x = _layer_by_layer(weights, x, sizes, activation)
     return x if copies == 1 else x.unflatten(0, (members, copies)).transpose(1, 2).flatten(2)
+
+
+def _layer_by_layer(weights: Tensor, x: Tensor, sizes: Sizes, activation: str) -> Tensor:
+    *hidden, last = layers_of(weights, sizes)
+    inner = hidden_type(sizes)
+    for layer, (weight, bias) in enumerate(hidden):
+        x = affine(x, weight.to(inner) if layer else weight, bias, activation, inner)
+    return affine(x, *last)

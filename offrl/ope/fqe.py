@@ -138,13 +138,16 @@ class FQE(Estimator):
                 [table_values(context.episodes, chosen, tables, rows, self.pessimistic) for chosen in sets]
             )
             return [Fit(found[:, 0, p], found[:, 1, p]) for p in range(len(policies))]
-        assert self.hidden and self.batch
-        episodes = context.episodes
-        critic_bytes = 64 * max(self.hidden) * (self.batch + sum(self.hidden)) + 32 * self.batch * episodes.spec.obs_dim
-        policy_bytes = 4 * len(episodes.frames) * episodes.spec.action_width * context.runtime.on_gpu
-        size = max(1, context.runtime.population_bytes() // (len(sets) * critic_bytes + policy_bytes))
+        size = self.capacity(context.episodes, context.runtime, len(sets))
         chunks = (policies[start : start + size] for start in range(0, len(policies), size))
         return [fit for part, chunk in enumerate(chunks) for fit in self._train(chunk, context, sets, rows, part)]
+
+    def capacity(self, episodes: Episodes, runtime: Runtime, critics: int) -> int:
+        """How many policies may be evaluated at once, with this many critics each."""
+        assert self.hidden and self.batch
+        critic_bytes = 64 * max(self.hidden) * (self.batch + sum(self.hidden)) + 32 * self.batch * episodes.spec.obs_dim
+        policy_bytes = 4 * len(episodes.frames) * episodes.spec.action_width * runtime.on_gpu
+        return max(1, runtime.population_bytes() // (critics * critic_bytes + policy_bytes))
 
     def _train(
         self,

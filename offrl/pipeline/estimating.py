@@ -102,7 +102,7 @@ class Logs:
     ) -> list[Estimate]:
         """From the visible episodes, or from `part` of them (numbered as in the pool)."""
         rivals = sorted(policies) if estimator.compares else None
-        name = f"{estimator.identity()}-{digest(self.visible, part, intervals, rivals, self.runtime.precision)[:8]}"
+        name = f"{estimator.identity()}-{digest(self.visible, part, intervals, rivals, self.runtime.precision_id)[:8]}"
         table = self.pool.table("estimates" if part is None else "split_estimates", name)
         known = table.read()
         if missing := list(dict.fromkeys(policy for policy in policies if policy not in known)):

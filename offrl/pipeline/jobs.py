@@ -25,7 +25,9 @@ class Job(Settings):
 class Computing(Job):
     seed: Seed = option(0, "of training, splits and online episodes")
     device: str = option("auto", "auto, cpu, cuda or cuda:N")
-    precision: Literal["float32", "bfloat16"] = option("float32", "of products between hidden layers in training")
+    precision: Literal["auto", "float32", "bfloat16"] = option(
+        "auto", "of hidden layers in training; auto is bfloat16 where the hardware has it"
+    )
     shards: Count = option(1, "with --multirun and a launcher, spread one job over this many tasks")
     shard: Natural | None = option(None, "do only this share of the work, and write no result")
 

@@ -156,7 +156,7 @@ class Selector:
 
     def _full_runs(self, candidates: Sequence[Candidate]) -> list[Run]:
         return [
-            Run(self.pool.name, c, self.job.seed, self.runtime.precision, self.logs.visible, False, self.holdout)
+            Run(self.pool.name, c, self.job.seed, self.runtime.precision_id, self.logs.visible, False, self.holdout)
             for c in candidates
         ]
 

@@ -36,7 +36,7 @@ class Splitter:
         return method.splits(np.arange(len(self.logs.episodes)) if visible is None else visible, self.seed)
 
     def runs(self, candidates: Sequence[Candidate], splits: Sequence[Split]) -> list[Run]:
-        name, precision = self.logs.pool.name, self.logs.runtime.precision
+        name, precision = self.logs.pool.name, self.logs.runtime.precision_id
         return [Run(name, c, self.seed, precision, split.train, on_split=True) for c in candidates for split in splits]
 
     def policies(self, candidates: Sequence[Candidate], splits: Sequence[Split]) -> list[list[str | None]]:

@@ -29,7 +29,7 @@ def planned_runs(job: TrainJob, pool: Pool, runtime: Runtime) -> list[Run]:
     if job.tensorboard:
         _summary_writer()
     return [
-        Run(pool.name, c, job.seed, runtime.precision)
+        Run(pool.name, c, job.seed, runtime.precision_id)
         for c in my_share(job, candidates_of(job, pool.episodes, runtime))
     ]
 

@@ -32,7 +32,7 @@ class Run:
     pool_name: str
     candidate: Candidate
     seed: int
-    precision: str
+    precision_id: str
     episodes: np.ndarray | None = None
     on_split: bool = False  # such policies are never selectable
     holdout: dict[str, Any] | None = None  # how the episodes that it never saw were drawn
@@ -40,7 +40,7 @@ class Run:
     @cached_property
     def id(self) -> str:
         c = self.candidate
-        facts = self.pool_name, c.describe(), c.snapshots, c.learner.__name__, c.learner.revision, self.precision
+        facts = self.pool_name, c.describe(), c.snapshots, c.learner.__name__, c.learner.revision, self.precision_id
         return work_id(f"{c.algo}-s{self.seed}", *facts, self.episodes, self.on_split)
 
     @cached_property
@@ -48,7 +48,15 @@ class Run:
         """Runs with the same key can train together."""
         c = self.candidate
         return json.dumps(
-            [self.pool_name, str(c.learner), c.settings.shared(), c.steps, c.snapshots, self.precision, self.on_split]
+            [
+                self.pool_name,
+                str(c.learner),
+                c.settings.shared(),
+                c.steps,
+                c.snapshots,
+                self.precision_id,
+                self.on_split,
+            ]
         )
 
     def member(self) -> Member:
@@ -161,14 +169,14 @@ def _train_population(pool: Pool, runs: list[Run], runtime: Runtime) -> None:
         if len(runs) == 1:
             raise
     else:
-        _publish(pool, runs, outcome)
+        _publish(pool, runs, outcome, runtime)
         checkpoint.discard()
         return
     for half in (runs[: len(runs) // 2], runs[len(runs) // 2 :]):  # out here, the failed attempt's memory is free
         _train_population(pool, half, runtime)
 
 
-def _publish(pool: Pool, runs: list[Run], outcome: Outcome) -> None:
+def _publish(pool: Pool, runs: list[Run], outcome: Outcome, runtime: Runtime) -> None:
     if outcome.curves and not runs[0].on_split:
         curves = {
             f"{run.id}/{name}": values[m] for m, run in enumerate(runs) for name, values in outcome.curves.items()
@@ -186,6 +194,7 @@ def _publish(pool: Pool, runs: list[Run], outcome: Outcome) -> None:
             "snapshots": outcome.snapshot_steps,
             "population": digest([run.id for run in runs])[:16],
             "members": len(runs),
+            "precision": runtime.precision,
             "updates_per_second": outcome.updates_per_second,
             "resumed_from": outcome.resumed_from,
         }

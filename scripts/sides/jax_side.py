@@ -1,6 +1,6 @@
-"""TD3+BC in JAX, jitted and vmapped over members, on Hopper's sizes. Prints set-up seconds and updates per second.
+"""TD3+BC in JAX, jitted and vmapped over members, on Hopper's sizes.
 
-python scripts/peers/jax_peer.py MEMBERS float32|bfloat16
+python scripts/sides/jax_side.py MEMBERS float32|bfloat16
 """
 
 import sys
@@ -11,6 +11,7 @@ from typing import Any
 import jax
 import optax
 from jax import numpy as jnp
+from turns import take_turns
 
 OBS, ACTIONS, ROWS, BATCH, HIDDEN = 11, 3, 100_000, 256, (256, 256)
 MEMBERS, PRODUCTS = int(sys.argv[1]), jnp.dtype(sys.argv[2])
@@ -75,17 +76,18 @@ def cycle(state: dict, key: Any, data: Any) -> dict:
 
 
 if __name__ == "__main__":
-    cycles = 100 if jax.default_backend() == "gpu" else 2 + 20 // MEMBERS
+    cycles = 100 if jax.default_backend() == "gpu" else 1 + 20 // MEMBERS
 
     def member(state: dict, key: Any, data: Any) -> dict:
         return jax.lax.scan(lambda s, k: (cycle(s, k, data), None), state, jax.random.split(key, cycles))[0]
 
     began, keys = time.perf_counter(), jax.random.split(jax.random.key(0), MEMBERS)
     table = jax.random.normal(jax.random.key(1), (ROWS, 2 * OBS + ACTIONS + 1))
-    advance = jax.jit(jax.vmap(member, (0, 0, None)))
-    population = jax.block_until_ready(advance(jax.vmap(begin)(keys), keys, table))
-    set_up, began, updates = time.perf_counter() - began, time.perf_counter(), 0
-    while time.perf_counter() - began < 2:
-        population = jax.block_until_ready(advance(population, keys, table))
-        updates += 2 * cycles * MEMBERS
-    print(set_up, updates / (time.perf_counter() - began))
+    together, population = jax.jit(jax.vmap(member, (0, 0, None))), jax.vmap(begin)(keys)
+
+    def advance() -> int:
+        population.update(jax.block_until_ready(together(population, keys, table)))
+        return 2 * cycles * MEMBERS
+
+    take_turns(advance, began)
+    assert all(jnp.isfinite(leaf).all() for leaf in jax.tree.leaves(population))
