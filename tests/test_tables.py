@@ -117,6 +117,23 @@ def test_a_broken_table_is_refused_with_its_place(content, words, cli):
     assert cli("data env=file env.path=logs.csv").refused("logs.csv", *words)
 
 
+def test_a_folders_files_may_be_saved_in_different_ways_and_a_fault_names_its_own(cli):
+    def write(number, rows, before="", header=HEADER, **form):
+        Path(f"runs/{number}.csv").write_text(before + text(rows, header, **form))
+
+    Path("runs").mkdir()
+    write(1, ROWS[:2])
+    write(2, ROWS[2:3], "A title\n\n", separator=";")
+    write(3, [])
+    write(10, [row[::-1] for row in ROWS[3:]], header=[name.upper() for name in HEADER[::-1]])
+    assert load(name="runs").content_hash == load(text()).content_hash
+    for column, value, words in (("reward", "much", "'reward'"), ("propensity", "0.75,9", "no name")):
+        write(2, changed(2, column, value)[2:3], "A title\n\n")
+        assert cli("data env=file env.path=runs").refused("2.csv, row 4", words)
+    write(2, ROWS[2:3], header=[*HEADER[:3], "place", *HEADER[4:]])
+    assert cli("data env=file env.path=runs").refused("2.csv and the files before it", "'place'")
+
+
 def test_limits_are_stated(monkeypatch):
     monkeypatch.setattr(log, "MOST_ROWS", 4)
     with pytest.raises(InputError, match="the limit is 4"):

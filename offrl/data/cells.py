@@ -6,9 +6,8 @@ import numpy as np
 import polars as pl
 
 from offrl.core.errors import InputError
-from offrl.data.sheets import ROW
+from offrl.data.sheets import FILE, ROW
 
-FILE = "\0file"
 _TRUTH = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0, "t": 1.0, "f": 0.0, "y": 1.0, "n": 0.0}
 _COMMA_NUMBER = r"^[-+−]?\d*,\d+([eE][-+]?\d+)?$"
 _GROUPED = r"^[-+−]?[1-9]\d{0,2}[.,]\d{3}$"  # 1,234 or 1.234: a fraction, or over a thousand

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import cached_property
 
 from offrl.core.errors import InputError, suggest
 from offrl.core.settings import Settings
@@ -41,7 +42,11 @@ class Columns(Settings):
     def score(self, cells: Sequence[str]) -> int:
         """How many roles these cells would fill, were they the header."""
         found = {cell.strip().casefold() for cell in cells}
-        return sum(any(name.casefold() in found for name in self.named(role) or NAMES[role]) for role in NAMES)
+        return sum(not found.isdisjoint(names) for names in self._spellings)
+
+    @cached_property
+    def _spellings(self) -> list[set[str]]:
+        return [{name.casefold() for name in self.named(role) or NAMES[role]} for role in NAMES]
 
     def assign(self, header: Sequence[str], origin: str) -> dict[str, list[str]]:
         """The header's names by role. What has no other role is an observation."""

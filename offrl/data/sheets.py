@@ -1,16 +1,20 @@
 """Table files as data frames, with the header found and empty rows gone."""
 
 import csv
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import groupby
 from pathlib import Path
+from typing import NamedTuple
 
 import charset_normalizer
+import numpy as np
 import polars as pl
 
 from offrl.core.errors import InputError
 from offrl.data.log import check_size
 
 ROW = "\0row"  # the row's number as a spreadsheet shows it
+FILE = "\0file"
 TEXT_SUFFIXES = (".csv", ".tsv", ".txt")
 TABLE_SUFFIXES = (*TEXT_SUFFIXES, ".parquet", ".xlsx")
 HEADER_WITHIN = 50  # rows
@@ -18,17 +22,39 @@ HEADER_WITHIN = 50  # rows
 HeaderScore = Callable[[Sequence[str]], int]  # how many roles a row's cells name
 
 
-def read_sheet(path: Path, score: HeaderScore) -> tuple[pl.DataFrame, str]:
-    """The table, and its separator if it has one."""
-    suffix = path.suffix.lower()
-    if suffix == ".parquet":
-        scan = pl.scan_parquet(path, glob=False)
-        check_size(str(path), scan.select(pl.len()).collect().item(), len(scan.collect_schema()))
-        return tidy(scan.collect(), 1), ""
-    return (_read_workbook(path, score), "") if suffix == ".xlsx" else _read_text(path, score)
+class _Sheet(NamedTuple):
+    """The rows under a file's header, as they are."""
+
+    path: Path
+    frame: pl.DataFrame
+    first_row: int
+    names: list[str] | None = None  # None: the frame has its names
+    separator: str = ""
 
 
-def _read_text(path: Path, score: HeaderScore) -> tuple[pl.DataFrame, str]:
+def read_sheets(paths: Iterable[Path], score: HeaderScore) -> Iterator[tuple[Path, pl.DataFrame, str]]:
+    """For each run of files with the same header: the first of them, all their rows, and the last one's separator.
+
+    A run is tidied at once, since that costs as much for a small file as for a large one.
+    """
+    sheets = (_READERS.get(path.suffix.lower(), _read_text)(path, score) for path in paths)
+    for _, alike in groupby(sheets, lambda sheet: (sheet.names, sheet.frame.schema)):
+        files, frames, first_rows, (names, *_), (*_, separator) = zip(*alike)
+        lengths = np.array([len(frame) for frame in frames])
+        rows = np.arange(lengths.sum()) + np.repeat(first_rows + lengths - lengths.cumsum(), lengths)
+        origins = pl.Series(FILE, list(map(str, files)), pl.Categorical).gather(np.arange(len(files)).repeat(lengths))
+        frame = tidy(pl.concat(frames, rechunk=len(frames) > 1), pl.Series(ROW, rows), origins)
+        del frames
+        yield files[0], frame if names is None else _named(files[0], frame, names), separator
+
+
+def _read_parquet(path: Path, score: HeaderScore) -> _Sheet:
+    scan = pl.scan_parquet(path, glob=False)
+    check_size(str(path), scan.select(pl.len()).collect().item(), len(scan.collect_schema()))
+    return _Sheet(path, scan.collect(), 1)
+
+
+def _read_text(path: Path, score: HeaderScore) -> _Sheet:
     decoded = charset_normalizer.from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
     if decoded is None:
         raise InputError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as CSV UTF-8.")
@@ -41,6 +67,7 @@ def _read_text(path: Path, score: HeaderScore) -> tuple[pl.DataFrame, str]:
         (score(cells), len(cells), -index, separator, cells)
         for separator in ",;\t|"
         for index, line in enumerate(lines)
+        if separator in line or separator == ","
         for cells in csv.reader([line], delimiter=separator, skipinitialspace=True)
     ]
     if not options:
@@ -53,10 +80,10 @@ def _read_text(path: Path, score: HeaderScore) -> tuple[pl.DataFrame, str]:
         schema=dict.fromkeys(map(str, range(len(names) + 1)), pl.String),
         missing_columns="insert", truncate_ragged_lines=True, extra_columns="ignore", raise_if_empty=False,
     )  # fmt: skip
-    return _named(path, frame, [*names, ""], 2 - negated), separator
+    return _Sheet(path, frame, 2 - negated, [*names, ""], separator)
 
 
-def _read_workbook(path: Path, score: HeaderScore) -> pl.DataFrame:
+def _read_workbook(path: Path, score: HeaderScore) -> _Sheet:
     import fastexcel
 
     book = fastexcel.read_excel(path)
@@ -74,21 +101,23 @@ def _read_workbook(path: Path, score: HeaderScore) -> pl.DataFrame:
         raise InputError(f"{path} has logs on the sheets {best[0][1]!r} and {best[1][1]!r}. Put them on one sheet.")
     _, name, index, names = best[0]
     frame = book.load_sheet(name, header_row=None, skip_rows=index + 1, schema_sample_rows=None).to_polars()
-    return _named(path, frame, names, index + 2)
+    return _Sheet(path, frame, index + 2, names)
 
 
-def _named(path: Path, frame: pl.DataFrame, names: list[str], first_row: int) -> pl.DataFrame:
-    frame, names = tidy(frame, first_row), [name.strip() for name in names]
-    columns = {ROW: frame[ROW]}
-    for position, (name, column) in enumerate(zip(names, frame.drop(ROW))):
+_READERS = {".parquet": _read_parquet, ".xlsx": _read_workbook}
+
+
+def _named(path: Path, frame: pl.DataFrame, names: list[str]) -> pl.DataFrame:
+    columns = {ROW: frame[ROW], FILE: frame[FILE]}
+    for position, (name, column) in enumerate(zip(map(str.strip, names), frame.drop(ROW, FILE))):
         if name.casefold() in map(str.casefold, columns):
             raise InputError(f"{path} has two columns named {name!r}. Rename or remove one.")
         if name:
             columns[name] = column
         elif column.null_count() < len(column) and not (position == 0 and _is_row_index(column)):
-            row = frame[ROW].filter(column.is_not_null())[0]
+            file, row = frame.select(FILE, ROW).filter(column.is_not_null()).row(0)
             raise InputError(
-                f"{path}, row {row}: column {position + 1} has a value but no name in the header. "
+                f"{file}, row {row}: column {position + 1} has a value but no name in the header. "
                 "Name the column, or quote cells that contain the separator."
             )
     return pl.DataFrame(columns)
@@ -100,10 +129,10 @@ def _is_row_index(column: pl.Series) -> bool:
     return numbers.null_count() == 0
 
 
-def tidy(frame: pl.DataFrame, first_row: int) -> pl.DataFrame:
-    """Numbered rows, trimmed text, and no empty rows."""
+def tidy(frame: pl.DataFrame, *places: pl.Series) -> pl.DataFrame:
+    """Trimmed text and no empty rows, with columns that say where each row came from."""
     if not frame.width:
-        return frame.with_row_index(ROW, first_row)
+        return pl.DataFrame([place.clear() for place in places])
     trimmed = pl.col(pl.String).str.strip_chars()
-    frame = frame.with_columns(pl.when(trimmed != "").then(trimmed)).with_row_index(ROW, first_row)
-    return frame.filter(pl.any_horizontal(pl.exclude(ROW).is_not_null()))
+    frame = frame.with_columns(pl.when(trimmed != "").then(trimmed), *places)
+    return frame.filter(pl.any_horizontal(pl.exclude(ROW, FILE).is_not_null()))

@@ -7,29 +7,28 @@ import numpy as np
 import polars as pl
 
 from offrl.core.errors import InputError
-from offrl.data.cells import FILE, Cells
+from offrl.data.cells import Cells
 from offrl.data.grouped import natural_order
 from offrl.data.log import MOST_CATEGORIES, MOST_LABELS, Log, check_size
 from offrl.data.roles import Columns
-from offrl.data.sheets import ROW, read_sheet, tidy
+from offrl.data.sheets import FILE, ROW, read_sheets, tidy
 
 
 def read_table(path: Path, columns: Columns) -> Log:
-    frame, separator = read_sheet(path, columns.score)
-    return _interpret(Cells(frame, str(path), separator), columns)
+    ((_, frame, separator),) = read_sheets([path], columns.score)
+    return _interpret(Cells(frame.drop(FILE), str(path), separator), columns)
 
 
 def read_folder(folder: Path, files: list[Path], columns: Columns) -> Log:
     frames: list[pl.DataFrame] = []
-    for name in natural_order(path.name for path in files):
-        frame, separator = read_sheet(folder / name, columns.score)
-        first = {column.casefold(): column for column in (frames[0].drop(FILE) if frames else frame).columns}
+    separator, names = "", natural_order(path.name for path in files)
+    for path, frame, separator in read_sheets((folder / name for name in names), columns.score):  # noqa: B007
+        first = {column.casefold(): column for column in (frames[0] if frames else frame).columns}
         if odd := sorted(first.keys() ^ {column.casefold() for column in frame.columns}):
-            raise InputError(
-                f"{folder / name} and the files before it differ in the column {odd[0]!r}. Make them alike."
-            )
-        frame = frame.rename({column: first[column.casefold()] for column in frame.columns}).select(first.values())
-        frames.append(frame.with_columns(pl.lit(str(folder / name), pl.Categorical).alias(FILE)))
+            raise InputError(f"{path} and the files before it differ in the column {odd[0]!r}. Make them alike.")
+        frames.append(
+            frame.rename({column: first[column.casefold()] for column in frame.columns}).select(first.values())
+        )
     return _interpret(Cells(pl.concat(frames, how="vertical_relaxed"), str(folder), separator), columns)
 
 
@@ -41,7 +40,7 @@ def read_frame(table: Any, columns: Columns) -> Log:
             {name: [None if v != v else v for v in a] if a.dtype == object else a for name, a in arrays.items()},
             strict=False,
         )
-    return _interpret(Cells(tidy(table, 0), "the data frame", ""), columns)
+    return _interpret(Cells(tidy(table, pl.Series(ROW, np.arange(len(table)))), "the data frame", ""), columns)
 
 
 def _interpret(cells: Cells, columns: Columns) -> Log:
