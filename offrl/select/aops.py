@@ -110,8 +110,8 @@ class GPSearch(ActiveSearch):
         hyper = Hyper(*free)
         return hyper._replace(log_estimate_noise=hyper.log_return_noise) if self.cfg.shared_noise else hyper
 
-    def objective(self, free: np.ndarray, seen: Observations) -> tuple[float, np.ndarray]:
-        posterior = Posterior(self.hyper(free), self.distances, seen)
+    def objective(self, free: np.ndarray, distances: np.ndarray, seen: Observations) -> tuple[float, np.ndarray]:
+        posterior = Posterior(self.hyper(free), distances, seen)
         value, gradient = posterior.log_likelihood(), posterior.gradient()[: len(free)]
         if self.cfg.shared_noise:
             gradient[3:5] = gradient[3:5].sum(), 0
@@ -125,10 +125,12 @@ class GPSearch(ActiveSearch):
         return -value, -gradient
 
     def fit(self, seen: Observations) -> tuple[np.ndarray, np.ndarray]:
+        observed = (seen.counts > 0) | ~np.isnan(seen.estimates)  # the others have no say in the likelihood
+        observed[0] |= not observed.any()
         found = scipy.optimize.minimize(
             self.objective,
             self.free,
-            (seen,),
+            (self.distances[np.ix_(observed, observed)], Observations(*(part[observed] for part in seen))),
             "L-BFGS-B",
             jac=True,
             bounds=BOUNDS[: len(self.free)],

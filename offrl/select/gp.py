@@ -4,10 +4,11 @@ Values are μ ~ N(m, σ_k² exp(-d / ℓ) + σ_c²). A return is μ + N(0, σ_r�
 a = 1 and b = 0 unless the estimate is a proxy. Observations are merged per policy, so episodes add no cost.
 """
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import blas, lapack
 
 LOG_2PI = np.log(2 * np.pi)
 
@@ -41,23 +42,30 @@ class Posterior:
         precision = self.estimated * self.slope**2 / self.estimate_noise + seen.counts / self.return_noise
         weighted = self.slope * self.shifted / self.estimate_noise + seen.counts * seen.means / self.return_noise
         self.merged = np.divide(weighted, precision, out=np.zeros_like(weighted), where=precision > 0)
-        self.matern = signal * np.exp(distances / -self.length)
-        self.prior = self.matern + self.constant
-        # (C + V)⁻¹ through I + √P C √P, which is well conditioned and lets a policy have no observation at all.
-        scaling = np.outer(root := np.sqrt(precision), root)
-        inner = self.prior * scaling
+        self.matern = distances / -self.length
+        np.multiply(np.exp(self.matern, out=self.matern), signal, out=self.matern)
+        # (C + V)⁻¹ is √P (I + √P C √P)⁻¹ √P, which is well conditioned and lets a policy have no observation at all.
+        self.root = root = np.sqrt(precision)
+        inner = self.matern + self.constant
+        inner *= root
+        inner *= root[:, None]
         inner.flat[:: len(inner) + 1] += 1
-        factor, _ = lapack.dpotrf(inner, lower=True, clean=True)
-        self.log_determinant = 2 * np.log(factor.diagonal()).sum()
-        half = lapack.dtrtri(factor, lower=True)[0] * root
-        self.inverse = half.T @ half
-        self.alpha = self.inverse @ (self.merged - hyper.mean)
-        self.mean = hyper.mean + self.prior @ self.alpha
-        self._explained = half @ self.prior
-        self.variance = np.maximum(self.prior.diagonal() - np.einsum("ij,ij->j", self._explained, self._explained), 0)
+        self.factor, _ = lapack.dpotrf(inner.T, lower=True, clean=True, overwrite_a=True)  # Fortran's order: no copy
+        self.log_determinant = 2 * np.log(self.factor.diagonal()).sum()
+        self.alpha = root * lapack.dpotrs(self.factor, root * (self.merged - hyper.mean), lower=True)[0]
+        self.mean = hyper.mean + self.matern @ self.alpha + self.constant * self.alpha.sum()
+
+    @cached_property
+    def _explained(self) -> np.ndarray:
+        return blas.dtrsm(1.0, self.factor, ((self.matern + self.constant) * self.root).T, lower=True)
+
+    @property
+    def variance(self) -> np.ndarray:
+        explained = np.einsum("ij,ij->j", self._explained, self._explained)
+        return np.maximum(self.matern.diagonal() + self.constant - explained, 0)
 
     def covariance(self) -> np.ndarray:
-        return self.prior - self._explained.T @ self._explained
+        return self.matern + self.constant - self._explained.T @ self._explained
 
     def _misfits(self, values: np.ndarray) -> tuple[float, np.ndarray]:
         """The returns' summed squared distance from `values`, and each estimate's residual."""
@@ -79,17 +87,26 @@ class Posterior:
 
     def gradient(self) -> np.ndarray:
         """Of the log likelihood, in Hyper's order. The noise terms are posterior expectations (Fisher's identity)."""
-        pull = np.outer(self.alpha, self.alpha) - self.inverse
-        matern, (returns, estimates) = pull * self.matern, self._misfits(self.mean)
-        counts, spread = self.seen.counts, self.slope**2 * (self.estimated @ self.variance)
+        alpha, root, lower = self.alpha, self.root, lapack.dpotri(self.factor, lower=True)[0]
+        known = 1 - lower.diagonal()  # each value's posterior variance times its observations' precision
+        variance = np.divide(known, root**2, out=np.zeros_like(known), where=root > 0)
+        upper, stretch = lower.T * root, self.matern * self.distances
+        upper *= root[:, None]  # of (C + V)⁻¹
+
+        # Along a change D of the prior covariance, twice the slope is α·Dα - tr((C + V)⁻¹ D).
+        by_constant = self.constant * (alpha.sum() ** 2 - 2 * upper.sum() + upper.trace())
+        by_scale = alpha @ (self.mean - self.hyper.mean) - known.sum()
+        by_length = alpha @ stretch @ alpha - 2 * np.vdot(upper, stretch) + upper.diagonal() @ stretch.diagonal()
+        returns, estimates = self._misfits(self.mean)
+        counts, spread = self.seen.counts, self.slope**2 * (self.estimated @ variance)
         return np.array(
             [
-                self.alpha.sum(),
-                matern.sum() / 2,
-                pull.sum() * self.constant / 2,
-                ((returns + counts @ self.variance) / self.return_noise - counts.sum()) / 2,
+                alpha.sum(),
+                (by_scale - by_constant) / 2,
+                by_constant / 2,
+                ((returns + counts @ variance) / self.return_noise - counts.sum()) / 2,
                 ((estimates @ estimates + spread) / self.estimate_noise - self.estimated.sum()) / 2,
-                np.vdot(matern, self.distances) / self.length / 2,
+                by_length / self.length / 2,
                 (self.slope * estimates @ self.mean - spread) / self.estimate_noise,
                 estimates.sum() / self.estimate_noise,
             ]
