@@ -48,3 +48,5 @@ lint: install
 bench: install .venv-peers/installed
 	$(BIN)/python scripts/benchmark_learners.py --peers .venv-peers/bin/python
 	$(BIN)/python scripts/benchmark_commands.py
+	$(BIN)/python scripts/benchmark_maple.py
+	$(BIN)/python scripts/benchmark_features.py

@@ -4,7 +4,6 @@ python scripts/benchmark_commands.py [PART ...]
 """
 
 import os
-import subprocess
 import sys
 import tempfile
 import time
@@ -13,6 +12,8 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+import torch
+from timing import from_shell, spread
 
 import offrl
 from offrl.core.policy import stack_alike
@@ -23,22 +24,25 @@ from offrl.pipeline.collecting import BEHAVIOUR
 from offrl.store.policy_file import read_policy
 
 
-def timed(line: str, shown: bool = True) -> float:
-    began = time.perf_counter()
-    with tempfile.TemporaryFile() as errors:
-        process = subprocess.Popen([sys.executable, "-m", "offrl", *line.split()], stdout=errors, stderr=errors)
-        _, status, usage = os.wait4(process.pid, 0)
-        errors.seek(0)
-        assert status == 0, errors.read().decode()[-2000:]
-    if shown:
-        print(f"{time.perf_counter() - began:7.1f} s {usage.ru_maxrss / 2**20:5.1f} GB  offrl {line}", flush=True)
-    return time.perf_counter() - began
+def timed(line: str) -> float:
+    seconds, gigabytes = from_shell(line)
+    print(f"{seconds:7.1f} s {gigabytes:5.1f} GB  offrl {line}", flush=True)
+    return seconds
 
 
 def stages() -> None:
-    for line in ("--help", "train --help", "run", "select method=aops budget=50", "report", "export format=onnx"):
+    for line in ("--help", "train --help", "run", "select method=aops budget=50"):
         timed(line)
     timed("select method=ssr env=sepsis candidates=sepsis root=ssr")
+
+
+def study() -> None:
+    """50 policies, FQE and A-ops, compilation included. A CPU would take hours."""
+    if torch.cuda.is_available():
+        env = "env=hopper-medium env.source=collected"
+        timed(f"collect {env}")
+        lines = f"train --multirun {env} algo=td3_bc steps=100000 snapshots=1 seed=range(50)", "evaluate ope=fqe"
+        print(f"The whole study: {sum(map(timed, (*lines, 'select method=aops budget=50'))):.0f} s")
 
 
 def tables() -> None:
@@ -71,31 +75,42 @@ def sweeps() -> None:
     for sizes in ("", "algo.hidden=[64,64]"):
         job = f"env=pendulum algo=td3_bc steps=500 snapshots=1 {sizes}"
         fused = timed(f"train --multirun {job} seed=range(64) root=fused")
-        alone = np.mean([timed(f"train {job} seed={seed} root=alone", shown=False) for seed in range(3)])
+        alone = np.mean([from_shell(f"train {job} seed={seed} root=alone")[0] for seed in range(3)])
         print(f"64 jobs one after another, from 3 of them: {64 * alone:.0f} s, or {64 * alone / fused:.1f} × as long")
 
 
-def rollouts() -> None:
-    timed("collect env=hopper-medium")
-    path, began, steps = BEHAVIOUR / "hopper" / "medium.safetensors", time.process_time(), []
-    wall, ((_, policies),) = time.perf_counter(), stack_alike([read_policy(path)] * 50)
-    roll_out(
-        policies, RobotSimulator("hopper", True), np.arange(100).reshape(50, 2), lambda m: steps.append(len(m.obs))
-    )
-    ours, cores = (
-        sum(steps) / (time.process_time() - began),
-        (time.process_time() - began) / (time.perf_counter() - wall),
-    )
+def _batched_rate(path: Path, threads: int) -> float:
+    torch.set_num_threads(threads)
+    simulator, ((_, policies),), steps = RobotSimulator("hopper", True), stack_alike([read_policy(path)] * 50), []
+    began = time.perf_counter()
+    roll_out(policies, simulator, np.arange(50).reshape(50, 1), lambda moment: steps.append(len(moment.obs)))
+    return sum(steps) / (time.perf_counter() - began)
+
+
+def _loop_rate(path: Path) -> float:
+    torch.set_num_threads(1)
     env, policy, began = make_env("Hopper-v4"), offrl.load_policy(path), time.perf_counter()
     obs = env.reset(seed=0)[0]
-    for _ in range(5000):
+    for _ in range(4000):
         obs, _, fell, timed_out, _ = env.step(policy.act(obs[None])[0])
         obs = env.reset()[0] if fell or timed_out else obs
-    theirs = 5000 / (time.perf_counter() - began)
-    print(f"Hopper steps per core-second: 50 policies {ours:,.0f} on {cores:.1f} cores; a loop over one {theirs:,.0f}")
+    return 4000 / (time.perf_counter() - began)
 
 
-PARTS: dict[str, Callable[[], None]] = {part.__name__: part for part in (stages, tables, frames, sweeps, rollouts)}
+def rollouts() -> None:
+    path, cores = BEHAVIOUR / "hopper" / "medium.safetensors", torch.get_num_threads()
+    loop, one, every = np.transpose(
+        [(_loop_rate(path), *(_batched_rate(path, n) for n in (1, cores))) for _ in range(5)]
+    )
+    print(
+        f"Hopper steps a second on one core: 50 policies {np.median(one):,.0f}; a loop over one {np.median(loop):,.0f}"
+    )
+    print(f"Over the loop: {spread(one / loop)}. {cores} cores over one: {spread(every / one)}")
+
+
+PARTS: dict[str, Callable[[], None]] = {
+    part.__name__: part for part in (stages, study, tables, frames, sweeps, rollouts)
+}
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or PARTS:

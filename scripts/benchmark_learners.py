@@ -13,6 +13,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+from timing import spread
 
 from offrl.engine.runtime import Runtime
 from offrl.report.tables import as_text
@@ -52,10 +53,6 @@ def alternate(sides: list[Side], rounds: int) -> None:
             side.take_turn()
 
 
-def spread(values: np.ndarray) -> str:
-    return "{:.2f} ({:.2f} to {:.2f})".format(*np.percentile(values, [50, 0, 100]))
-
-
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("work", nargs="*", default=WORK, help="learner:members")
@@ -69,6 +66,10 @@ if __name__ == "__main__":
         name, members = work.split(":")
         sides = {f"offrl {p}": Side(sys.executable, "offrl", name, members, p) for p in precisions}
         ours = list(sides.values())
+        if runtime.on_gpu:
+            sides["offrl without its kernels"] = Side(
+                sys.executable, "offrl", name, members, runtime.precision, "plain"
+            )
         for mode in ("eager", "compiled") if runtime.on_gpu and name != "fqe" else ("eager",):
             sides[f"d3rlpy {mode} float32, one run"] = Side(options.peers, "d3rlpy", name, mode)
         for precision in ("float32", "bfloat16") if name == "td3_bc" else ():

@@ -1,6 +1,6 @@
 """Scores and FQE's accuracy in bfloat16 and in float32, on the same seeds. It takes two hours of one CPU core.
 
-python scripts/compare_precisions.py [--root DIR] [--seeds 10] [CASE ...]
+python scripts/compare_precisions.py [--root DIR] [--seeds 10] [--first-seed 0] [CASE ...]
 """
 
 import argparse
@@ -66,11 +66,12 @@ if __name__ == "__main__":
     parser.add_argument("cases", nargs="*", default=CASES, help=", ".join(CASES))
     parser.add_argument("--root", default="outputs/precisions")
     parser.add_argument("--seeds", type=int, default=10)
+    parser.add_argument("--first-seed", type=int, default=0, help="of the learners")
     options, rows = parser.parse_args(), []
     for case in options.cases:
         env, measure = CASES[case]
         exact, rough = (
-            measure(RunJob(env=env, root=options.root, precision=precision), options.seeds)
+            measure(RunJob(env=env, root=options.root, precision=precision, seed=options.first_seed), options.seeds)
             for precision in ("float32", "bfloat16")
         )
         for name in exact:

@@ -28,6 +28,15 @@ def test_a_member_trains_the_same_alone_as_in_company(name, discrete):
         assert_same_weights(alone, other, 1e-4)
 
 
+@pytest.mark.parametrize("precision", ["float32", "bfloat16"])
+def test_company_changes_nothing_at_the_published_sizes_either(precision):
+    episodes, member = episodes_of(flat_logs()), {"hidden": [256, 256], "batch": 256}
+    runtime = Runtime.of("cpu", precision)
+    (alone,), _ = fit("td3_bc", episodes, [member], 10, runtime)
+    (_, together), _ = fit("td3_bc", episodes, [member | {"seed": 1}, member], 10, runtime)
+    assert_same_weights(alone, together, 1e-5)
+
+
 @pytest.mark.parametrize(("name", "discrete"), LEARNERS)
 def test_held_out_episodes_leave_no_trace(name, discrete):
     flat, other, own = flat_logs(discrete), flat_logs(discrete, seed=1), np.arange(6)

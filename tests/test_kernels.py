@@ -86,7 +86,7 @@ def test_outputs_and_gradients_are_the_plain_ones(sizes, activation, copies, row
 
 def test_the_first_copy_alone_gives_its_inputs_gradient():
     x, found = MemberRng([2], DEVICE).normal(20, 5).expand(2, -1, -1).requires_grad_(), []
-    for network in twins((5, 64, 64, 1), "silu", 2):
+    for network in twins((5, 64, 64, 64, 1), "silu", 2):
         found.append((out := network.first(x), *torch.autograd.grad(out.sum(), x)))
     assert max(error(*pair) for pair in zip(*found)) < 2e-3 * ROUNDING
 

@@ -27,3 +27,11 @@ def test_a_pool_and_its_unfinished_study_go_on(cli):
     asked = cli("ask study=trial").result
     assert [episode["return"] for episode in asked["episodes"]] == [1, 201] and len(asked["next"]) == 1
     assert cli("select method=ope").result["true_value"] == pytest.approx(201)
+
+
+def test_default_work_keeps_the_id_that_the_first_release_gave_it(cli):
+    """So stored runs are found. They may be bfloat16's, so a job that insists on float32 must not find them."""
+    shutil.copytree(STORED, "outputs")
+    line, released = "train algo=planner algo.lookahead=4", "planner-s0-421c81be1c-1"
+    assert cli(line).result["policies"][0]["id"] == released
+    assert cli(f"{line} precision=float32").result["policies"][0]["id"] != released

@@ -43,7 +43,8 @@ def roll_out(
             policy = policy.members(rows.tolist()) if len(rows) < len(policy) else policy
             slots, alive, keys, previous, state = slots[keep], alive[keep], keys[keep], previous[keep], state[keep]
         noise = normal_at(keys, time, policy.noise_dim) if policy.noise_dim else state[..., :0]
-        previous, state = policy.step(torch.as_tensor(obs[slots], device=device), previous, state, noise)
+        with torch.inference_mode():  # cheaper calls; the simulator stays outside, as it may keep tensors of its own
+            previous, state = policy.step(torch.as_tensor(obs[slots], device=device), previous, state, noise)
         active, action = slots[alive], previous.cpu().numpy()[alive]
         if not (sane := np.isfinite(action).all(1)).all():
             returns[active[~sane]], running[active[~sane]] = np.nan, False

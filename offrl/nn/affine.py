@@ -19,6 +19,7 @@ _WIDE, _FEW = 64, 16
 LARGE_LAYER = 2**18  # one network's activations, from which passes over them cost more than calls do
 _LARGE_PRODUCT = 2**22  # one network's multiplications, from which oneDNN repays its overhead in float32
 _ONEDNN = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
+_ONEDNN_BFLOAT16 = _ONEDNN and torch.ops.mkldnn._is_mkldnn_bf16_supported()
 
 
 def affine(
@@ -30,34 +31,57 @@ def affine(
     """
     if torch.compiler.is_exporting():
         z = x @ weight + bias.unsqueeze(1)
-    elif x.is_cpu and _has_few_outputs(weight):
-        z = _FewOutputs.apply(x, weight, bias)
     elif x.is_cpu and _suits_onednn(x.shape[1], weight):
-        z = _OneDnn.apply(x.type_as(weight), weight, bias, activation == "relu", result)
-        activation = "none" if activation == "relu" else activation
+        relu = activation == "relu"
+        z = (_OneDnn.apply if torch.is_grad_enabled() else _onednn)(x.type_as(weight), weight, bias, relu, result)
+        activation = "none" if relu else activation
+    elif x.is_cpu and _has_few_outputs(x.shape[1], weight):
+        z = (_FewOutputs.apply if torch.is_grad_enabled() else _few_outputs)(x, weight, bias)
     else:
         z = torch.baddbmm(bias.unsqueeze(1).type_as(weight), x.type_as(weight), weight)
     return ACTIVATIONS[activation](z.to(result))
 
 
-def _has_few_outputs(weight: Tensor) -> bool:
-    _, inputs, outputs = weight.shape
-    return weight.dtype == torch.float32 and (outputs == 1 or (outputs <= _FEW and inputs >= _WIDE))
-
-
 def _suits_onednn(rows: int, weight: Tensor) -> bool:
     _, inputs, outputs = weight.shape
-    wide = weight.dtype == torch.float32 and min(inputs, outputs) >= _WIDE and rows * inputs * outputs >= _LARGE_PRODUCT
-    return _ONEDNN and (wide or rows * outputs >= LARGE_LAYER)
+    large = outputs > 1 and rows * max(inputs, outputs) >= LARGE_LAYER
+    if weight.dtype != torch.float32:
+        return large and _ONEDNN_BFLOAT16
+    return _ONEDNN and (large or (min(inputs, outputs) >= _WIDE and rows * inputs * outputs >= _LARGE_PRODUCT))
+
+
+def _has_few_outputs(rows: int, weight: Tensor) -> bool:
+    _, inputs, outputs = weight.shape
+    few = outputs == 1 or (outputs <= _FEW and inputs >= _WIDE)
+    return few and rows > _FEW and weight.dtype == torch.float32
+
+
+def _few_outputs(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+    """A last layer. BLAS is slow at a few columns, and quick at a few rows."""
+    return torch.baddbmm(bias.unsqueeze(2), weight.mT.contiguous(), x.float().mT).mT.contiguous()
+
+
+def _onednn(x: Tensor, weight: Tensor, bias: Tensor | None, relu: bool, result: torch.dtype) -> Tensor:
+    """A large layer, member by member. oneDNN adds the bias and rectifies within the product.
+
+    In float32 it is also up to twice as fast as torch's default product on AMD cores.
+    """
+    parts = [
+        torch.ops.mkldnn._linear_pointwise(
+            x[m : m + 1], weight[m].t(), None if bias is None else bias[m], "relu" if relu else "none", [], ""
+        ).to(result)
+        for m in range(len(x))
+    ]
+    return parts[0] if len(parts) == 1 else torch.cat(parts)
 
 
 class _FewOutputs(torch.autograd.Function):
-    """A last layer. BLAS is slow at a few columns, and quick at a few rows. Gradients are computed in x's type."""
+    """Its gradients are computed in x's type."""
 
     @staticmethod
     def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
         ctx.save_for_backward(x, weight)
-        return (torch.bmm(weight.mT.contiguous(), x.float().mT).mT + bias.unsqueeze(1)).contiguous()
+        return _few_outputs(x, weight, bias)
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:  # type: ignore[override]
@@ -72,20 +96,9 @@ class _FewOutputs(torch.autograd.Function):
 
 
 class _OneDnn(torch.autograd.Function):
-    """A large layer, member by member. oneDNN adds the bias and rectifies within the product.
-
-    In float32 it is also up to twice as fast as torch's default product on AMD cores.
-    """
-
     @staticmethod
     def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor | None, relu: bool, result: torch.dtype) -> Tensor:
-        parts = [
-            torch.ops.mkldnn._linear_pointwise(
-                x[m : m + 1], weight[m].t(), None if bias is None else bias[m], "relu" if relu else "none", [], ""
-            ).to(result)
-            for m in range(len(x))
-        ]
-        y = parts[0] if len(parts) == 1 else torch.cat(parts)
+        y = _onednn(x, weight, bias, relu, result)
         ctx.save_for_backward(x, weight, y if relu else None)
         return y
 

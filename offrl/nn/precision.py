@@ -17,7 +17,7 @@ def fastest_precision(device: torch.device) -> Precision:
     if device.type == "cuda":
         native = torch.cuda.get_device_capability(device) >= (8, 0)
     else:
-        native = torch.backends.mkldnn.is_available() and torch.cpu._is_avx512_bf16_supported()
+        native = torch.cpu._is_avx512_bf16_supported()
     return "bfloat16" if native else "float32"
 
 

@@ -1,6 +1,6 @@
 """A population at the published sizes, on Hopper's shapes, split as a command would split it.
 
-python scripts/sides/offrl_side.py td3_bc|bcq|iql|cql|fqe MEMBERS auto|float32|bfloat16
+python scripts/sides/offrl_side.py td3_bc|bcq|iql|cql|fqe MEMBERS auto|float32|bfloat16 [plain]
 """
 
 import sys
@@ -19,6 +19,7 @@ from offrl.engine import trainer
 from offrl.engine.learner import Learner, Member
 from offrl.engine.runtime import Runtime
 from offrl.engine.stepper import Stepper, stepper_for
+from offrl.nn import fused
 from offrl.nn.precision import using_precision
 from offrl.nn.rng import MemberRng
 from offrl.ope.fqe_critics import Choices, Critics, CriticSettings
@@ -68,6 +69,8 @@ def work_of_an_update(name: str, episodes: Episodes) -> dict[str, float]:
 
 
 if __name__ == "__main__":
+    if "plain" in sys.argv:
+        fused.half_type = lambda device: None
     logs, runtime = noise(), Runtime.of("auto", sys.argv[3])
     work, began = work_of_an_update(sys.argv[1], logs), time.perf_counter()
     learner, rng = population(sys.argv[1], int(sys.argv[2]), logs, runtime)

@@ -10,8 +10,10 @@ STEP = tl.constexpr(32)  # rows at a time
 
 
 @triton.jit
-def _tile(program, x, pull, hidden, deltas, gradient, ROWS: tl.constexpr, PADDED_ROWS: tl.constexpr,
-          COPIES: tl.constexpr, PLAN: tl.constexpr, INDEX: tl.constexpr):  # fmt: skip
+def _tile(
+    program: tl.tensor, x: tl.tensor, pull: tl.tensor, hidden: tl.tensor, deltas: tl.tensor, gradient: tl.tensor,
+    ROWS: tl.constexpr, PADDED_ROWS: tl.constexpr, COPIES: tl.constexpr, PLAN: tl.constexpr, INDEX: tl.constexpr,
+) -> None:  # fmt: skip
     BLOCK: tl.constexpr = PLAN.blocks[INDEX]
     half: tl.constexpr = hidden.dtype.element_ty
     lefts = program // BLOCK.across * BLOCK.left_tile + tl.arange(0, BLOCK.left_tile)[:, None]
@@ -36,8 +38,10 @@ def _tile(program, x, pull, hidden, deltas, gradient, ROWS: tl.constexpr, PADDED
 
 
 @triton.jit(do_not_specialize=["in_stride"])
-def gradient_kernel(x, pull, hidden, deltas, gradient, in_stride, ROWS: tl.constexpr, PADDED_ROWS: tl.constexpr,
-                    COPIES: tl.constexpr, PLAN: tl.constexpr):  # fmt: skip
+def gradient_kernel(
+    x: tl.tensor, pull: tl.tensor, hidden: tl.tensor, deltas: tl.tensor, gradient: tl.tensor, in_stride: tl.int64,
+    ROWS: tl.constexpr, PADDED_ROWS: tl.constexpr, COPIES: tl.constexpr, PLAN: tl.constexpr,
+) -> None:  # fmt: skip
     """From the inputs, the outputs' gradient `pull`, and what the two sweeps kept."""
     network, program = (tl.program_id(0) // PLAN.programs).to(tl.int64), tl.program_id(0) % PLAN.programs
     member, own = network // COPIES, network * PADDED_ROWS * PLAN.layout.columns

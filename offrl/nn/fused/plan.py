@@ -150,7 +150,7 @@ NARROW = -1  # in place of a column: the network's own input, or the gradient of
 
 @dataclass(frozen=True)
 class Block:
-    """One matrix of the gradient, left.T @ right. A narrow left side gains a column of ones, which gives a bias's row."""
+    """One matrix of the gradient, left.T @ right. A narrow left side gains a column of ones, for the bias."""
 
     left_column: int
     left_width: int

@@ -14,23 +14,26 @@ CHUNK = tl.constexpr(plan.CHUNK)
 
 
 @triton.jit
-def _edge_weights(row, narrow, units, EDGE: tl.constexpr, LAYER: tl.constexpr):
+def _edge_weights(
+    row: tl.tensor, narrow: tl.tensor, units: tl.tensor, EDGE: tl.constexpr, LAYER: tl.constexpr,
+) -> tl.tensor:  # fmt: skip
     """`narrow` and `units` are a column and a row of indices, either way round."""
     at = row + EDGE.at + narrow * EDGE.narrow_stride + units * EDGE.hidden_stride
     return tl.load(at, (narrow < EDGE.width + EDGE.biased) & (units < LAYER.width), 0.0)
 
 
 @triton.jit
-def _finish(sums, units, written, slopes, cells, store, LAYER: tl.constexpr, PLAN: tl.constexpr,
-            STORE: tl.constexpr, SLOPES: tl.constexpr):  # fmt: skip
+def _finish(
+    sums: tl.tensor, units: tl.tensor, written: tl.tensor, slopes: tl.tensor, cells: tl.tensor, store: tl.tensor,
+    LAYER: tl.constexpr, PLAN: tl.constexpr, STORE: tl.constexpr, SLOPES: tl.constexpr,
+) -> tl.tensor:  # fmt: skip
     """A layer's activations, or backwards its gradient, in half precision."""
     half: tl.constexpr = written.dtype.element_ty
     at = cells + LAYER.column + units[None, :]
     if PLAN.backward:
         if PLAN.silu:
-            values = sums * tl.load(slopes + at, units[None, :] < (LAYER.width + CHUNK - 1) // CHUNK * CHUNK, 0.0).to(
-                tl.float32
-            )
+            filled = units[None, :] < (LAYER.width + CHUNK - 1) // CHUNK * CHUNK  # beyond it, memory may hold NaNs
+            values = sums * tl.load(slopes + at, filled, 0.0).to(tl.float32)
         else:
             values = tl.where(tl.load(slopes + at) > 0, sums, 0.0)  # a rectifier's output tells its slope
     else:
@@ -48,7 +51,9 @@ def _finish(sums, units, written, slopes, cells, store, LAYER: tl.constexpr, PLA
 
 
 @triton.jit
-def _fold(values, units, out, row, EXIT: tl.constexpr, LAYER: tl.constexpr):
+def _fold(
+    values: tl.tensor, units: tl.tensor, out: tl.tensor, row: tl.tensor, EXIT: tl.constexpr, LAYER: tl.constexpr,
+) -> tl.tensor:  # fmt: skip
     """Adds these units' share of the output, without rounding their weights to half precision."""
     if EXIT.tile == 1:
         out += tl.sum(values.to(tl.float32) * _edge_weights(row, 0, units[None, :], EXIT, LAYER), 1)[:, None]
@@ -60,8 +65,10 @@ def _fold(values, units, out, row, EXIT: tl.constexpr, LAYER: tl.constexpr):
 
 
 @triton.jit
-def _stage(x, out, row, packed, written, slopes, cells, PLAN: tl.constexpr, INDEX: tl.constexpr,
-           KEEP: tl.constexpr, OUTPUT: tl.constexpr):  # fmt: skip
+def _stage(
+    x: tl.tensor, out: tl.tensor, row: tl.tensor, packed: tl.tensor, written: tl.tensor, slopes: tl.tensor,
+    cells: tl.tensor, PLAN: tl.constexpr, INDEX: tl.constexpr, KEEP: tl.constexpr, OUTPUT: tl.constexpr,
+) -> tl.tensor:  # fmt: skip
     STAGE: tl.constexpr = PLAN.stages[INDEX]
     SOURCE: tl.constexpr = STAGE.source
     RESULT: tl.constexpr = STAGE.result
@@ -90,9 +97,11 @@ def _stage(x, out, row, packed, written, slopes, cells, PLAN: tl.constexpr, INDE
 
 
 @triton.jit(do_not_specialize=["rows", "programs", "in_stride", "row_stride"])
-def sweep_kernel(given, result, weights, packed, written, slopes, rows, programs, in_stride, row_stride,
-                 PACKED_STRIDE: tl.constexpr, COPIES: tl.constexpr, PLAN: tl.constexpr,
-                 KEEP: tl.constexpr, OUTPUT: tl.constexpr):  # fmt: skip
+def sweep_kernel(
+    given: tl.tensor, result: tl.tensor, weights: tl.tensor, packed: tl.tensor, written: tl.tensor, slopes: tl.tensor,
+    rows: tl.int32, programs: tl.int32, in_stride: tl.int64, row_stride: tl.int64, PACKED_STRIDE: tl.constexpr,
+    COPIES: tl.constexpr, PLAN: tl.constexpr, KEEP: tl.constexpr, OUTPUT: tl.constexpr,
+) -> None:  # fmt: skip
     """Forwards, inputs [M, rows, in] give [M, rows, COPIES * out]. Backwards, the latter give [M, COPIES, rows, in].
 
     Each network has `programs` programs. KEEP writes every hidden layer; without OUTPUT, that is all.

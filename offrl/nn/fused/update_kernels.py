@@ -7,14 +7,16 @@ SPAN = tl.constexpr(1024)  # parameters for each program
 
 
 @triton.jit
-def _place(LAYOUT: tl.constexpr):
+def _place(LAYOUT: tl.constexpr) -> tuple[tl.tensor, tl.tensor]:
     """This program's network, and its first parameter within it."""
     programs: tl.constexpr = (LAYOUT.count + SPAN - 1) // SPAN
     return (tl.program_id(0) // programs).to(tl.int64), tl.program_id(0) % programs * SPAN
 
 
 @triton.jit
-def _pack_matrix(values, first, packed, LAYOUT: tl.constexpr, INDEX: tl.constexpr):
+def _pack_matrix(
+    values: tl.tensor, first: tl.tensor, packed: tl.tensor, LAYOUT: tl.constexpr, INDEX: tl.constexpr,
+) -> None:  # fmt: skip
     MATRIX: tl.constexpr = LAYOUT.matrices[INDEX]
     size: tl.constexpr = MATRIX.inputs * MATRIX.outputs
     if (first + SPAN > MATRIX.row_at) & (first < MATRIX.row_at + size):
@@ -24,20 +26,23 @@ def _pack_matrix(values, first, packed, LAYOUT: tl.constexpr, INDEX: tl.constexp
 
 
 @triton.jit
-def _pack(values, network, first, packed, LAYOUT: tl.constexpr):
+def _pack(values: tl.tensor, network: tl.tensor, first: tl.tensor, packed: tl.tensor, LAYOUT: tl.constexpr) -> None:
     for index in tl.static_range(len(LAYOUT.matrices)):
         _pack_matrix(values, first, packed + network * LAYOUT.packed_count, LAYOUT, index)
 
 
 @triton.jit
-def pack_kernel(weights, packed, LAYOUT: tl.constexpr):
+def pack_kernel(weights: tl.tensor, packed: tl.tensor, LAYOUT: tl.constexpr) -> None:
     network, first = _place(LAYOUT)
     index = first + tl.arange(0, SPAN)
     _pack(tl.load(weights + network * LAYOUT.count + index, index < LAYOUT.count), network, first, packed, LAYOUT)
 
 
 @triton.jit
-def track_kernel(weights, packed, followed, tau, COPIES: tl.constexpr, LAYOUT: tl.constexpr):
+def track_kernel(
+    weights: tl.tensor, packed: tl.tensor, followed: tl.tensor, tau: tl.tensor, COPIES: tl.constexpr,
+    LAYOUT: tl.constexpr,
+) -> None:  # fmt: skip
     network, first = _place(LAYOUT)
     index = first + tl.arange(0, SPAN)
     at, inside = network * LAYOUT.count + index, index < LAYOUT.count
@@ -48,8 +53,10 @@ def track_kernel(weights, packed, followed, tau, COPIES: tl.constexpr, LAYOUT: t
 
 
 @triton.jit
-def adam_kernel(weights, packed, means, squares, gradient, sizes, floors, BETA1: tl.constexpr, BETA2: tl.constexpr,
-                COPIES: tl.constexpr, LAYOUT: tl.constexpr):  # fmt: skip
+def adam_kernel(
+    weights: tl.tensor, packed: tl.tensor, means: tl.tensor, squares: tl.tensor, gradient: tl.tensor, sizes: tl.tensor,
+    floors: tl.tensor, BETA1: tl.constexpr, BETA2: tl.constexpr, COPIES: tl.constexpr, LAYOUT: tl.constexpr,
+) -> None:  # fmt: skip
     """`sizes` and `floors` are each member's learning rate and epsilon, corrected for the moments' start at zero."""
     network, first = _place(LAYOUT)
     index, member = first + tl.arange(0, SPAN), network // COPIES
