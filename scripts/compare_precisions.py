@@ -23,6 +23,7 @@ from offrl.report.tables import as_text
 Measures = dict[str, np.ndarray]  # each [seeds]
 HOPPER = {"name": "hopper-medium", "source": "collected", "transitions": 100_000}
 EPISODES = 20
+CONTINUOUS = "iql", {"name": "td3_bc", "hidden": [128, 128]}
 
 
 def scores(algo: Choice, steps: int, job: RunJob, seeds: int) -> Measures:
@@ -30,14 +31,14 @@ def scores(algo: Choice, steps: int, job: RunJob, seeds: int) -> Measures:
     return {"score": scoring.scores(job, find_pool(job), algo)}
 
 
-def fqe_accuracy(job: RunJob, seeds: int) -> Measures:
+def fqe_accuracy(learners: tuple[Choice, ...], job: RunJob, seeds: int) -> Measures:
     """Of ten snapshots, trained in float32. A seed is that of the critics."""
     pool, runtime, ids = find_pool(job), runtime_of(job), []
-    for algo in ("iql", {"name": "td3_bc", "hidden": [128, 128]}):
+    for algo in learners:
         trained = api.train(env=job.env, root=job.root, algo=algo, steps=3000, snapshots=5, precision="float32")
         ids += [policy["id"] for policy in trained["policies"]]
     truth, episodes = World(pool, runtime).truth(ids)[0], pool.episodes
-    fqe = build("ope", "fqe").settled(episodes, runtime)
+    fqe = build("ope", {"name": "fqe", "critic": "neural"}).settled(episodes, runtime)
     fits = fqe.fit([pool.load(name) for name in ids], Context(episodes, runtime), [None] * seeds, episodes.starts[:-1])
     values = np.array([fit.v.mean(1) for fit in fits]).T
     found = {"rank correlation": np.array([stats.spearmanr(own, truth).statistic for own in values])}
@@ -57,8 +58,9 @@ CASES: dict[str, tuple[Choice, Callable[[RunJob, int], Measures]]] = {
     ),
     "mopo-pendulum": ("pendulum", partial(scores, "mopo", 10_000)),
     "cql-sepsis": ("sepsis", partial(scores, "cql", 3000)),
-    "fqe-pendulum": ("pendulum", fqe_accuracy),
-    "fqe-hopper": (HOPPER, fqe_accuracy),
+    "fqe-sepsis": ("sepsis", partial(fqe_accuracy, ("bc", {"name": "cql", "hidden": [64, 64]}))),
+    "fqe-pendulum": ("pendulum", partial(fqe_accuracy, CONTINUOUS)),
+    "fqe-hopper": (HOPPER, partial(fqe_accuracy, CONTINUOUS)),
 }
 
 if __name__ == "__main__":

@@ -5,11 +5,13 @@ import subprocess
 import sys
 from functools import partial
 
+import numpy as np
 import pytest
 import torch
 from helpers import REPOSITORY, candidate, episodes_of, flat_logs
 
 import offrl.nn.fused
+from offrl.dynamics.fitting import Models
 from offrl.engine.compiling import compiled, worth_compiling
 from offrl.engine.learner import Member
 from offrl.engine.runtime import Runtime
@@ -21,6 +23,7 @@ from offrl.nn.layout import pieces
 from offrl.nn.network import Network, Perceptrons, Target
 from offrl.nn.precision import using_precision
 from offrl.nn.rng import MemberRng
+from offrl.ope.fqe_critics import Choices, Critics, CriticSettings
 from offrl.pipeline.candidates import make_candidate
 
 pytest.importorskip("triton")
@@ -28,6 +31,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:invalid value:RuntimeWarning")  
 
 GPU = torch.cuda.is_available()
 DEVICE = torch.device("cuda" if GPU else "cpu")
+OTHERS = [("bcq", 6), ("iql", 4), ("cql", 2), ("edac", 2), ("maple", 2)]  # learners, and their fused networks
 ROUNDING = 8 if GPU else 1  # the interpreter has no bfloat16, and float16 is that much finer
 
 
@@ -129,10 +133,18 @@ def test_adam_and_the_target_step_as_the_plain_ones_and_keep_the_packed_copy_tru
 
 
 def wide_learner(name):
-    episodes, widths = episodes_of(flat_logs()), {"hidden": [64, 64], "batch": 12}
-    widths |= {"vae_hidden": [64, 64], "target_samples": 1} if name == "bcq" else {}
-    chosen = candidate(name, episodes, **widths)
-    learner, rng = assemble(chosen.learner, episodes, [Member(chosen.settings, 0)], 20, DEVICE)
+    episodes, shape = episodes_of(flat_logs()), {"hidden": (64, 64), "batch": 12}
+    if name == "fqe":
+        actions = np.zeros((1, len(episodes.frames), 2), np.float32)
+        make = partial(Critics, choices=Choices(actions, np.zeros(1, int)))
+        settings = CriticSettings(**shape, standardise="all", lr=1e-3, tau=0.1, gamma=1.0, timed=True)
+    elif name == "dynamics":
+        make, settings = Models, candidate("mopo", episodes).settings.model.model_copy(update=shape)
+    else:
+        more = {"bcq": {"vae_hidden": [64, 64], "target_samples": 1}, "maple": {"real_share": 1.0, "horizon": 1}}
+        chosen = candidate(name, episodes, **shape, **more.get(name, {}))
+        make, settings = chosen.learner, chosen.settings
+    learner, rng = assemble(make, episodes, [Member(settings, 0)], 20, DEVICE)
     return learner, partial(Stepper(learner, rng).run, 0, learner.period)
 
 
@@ -142,7 +154,7 @@ def fused_parts(learner):
 
 @pytest.mark.parametrize(
     ("name", "networks"),
-    [("td3_bc", 4), *(pytest.param(*case, marks=pytest.mark.slow) for case in (("bcq", 6), ("iql", 4), ("edac", 2)))],
+    [("td3_bc", 4), ("fqe", 2), ("dynamics", 1), *(pytest.param(*case, marks=pytest.mark.slow) for case in OTHERS)],
 )
 def test_a_compiled_learner_trains_as_the_plain_one(name, networks):
     (learner, cycle), (plain, plain_cycle) = wide_learner(name), wide_learner(name)
@@ -156,7 +168,10 @@ def test_a_compiled_learner_trains_as_the_plain_one(name, networks):
     for key, expected in plain.state().items():
         # Adam's first step is the gradient's sign, so the weights differ wherever a gradient is nearly 0.
         most = 0.5 if key.endswith("weights") else 0.1 * ROUNDING**0.5
-        assert error(learner.state()[key].float() - start[key], expected.float() - start[key]) < most, key
+        found, expected, before = (
+            tensor.float().nan_to_num(posinf=0) for tensor in (learner.state()[key], expected, start[key])
+        )
+        assert (found - expected).norm() <= most * (expected - before).norm(), key
 
 
 @pytest.mark.parametrize("fault", ["wrong", "raises"])

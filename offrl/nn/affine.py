@@ -44,7 +44,7 @@ def affine(
 
 def _suits_onednn(rows: int, weight: Tensor) -> bool:
     _, inputs, outputs = weight.shape
-    large = outputs > 1 and rows * max(inputs, outputs) >= LARGE_LAYER
+    large = rows * outputs >= LARGE_LAYER
     if weight.dtype != torch.float32:
         return large and _ONEDNN_BFLOAT16
     return _ONEDNN and (large or (min(inputs, outputs) >= _WIDE and rows * inputs * outputs >= _LARGE_PRODUCT))
