@@ -48,6 +48,12 @@ def test_it_learns_the_mean_the_noise_and_the_endings(ensemble):
     assert uncertainty.item() == pytest.approx(0.2, abs=0.06)
 
 
+def test_uncertainty_is_the_same_for_a_row_alone_as_among_thousands(ensemble):
+    obs, action, units = torch.full((5000, 1), 1000.0), torch.linspace(-1, 1, 5000)[:, None], torch.ones(2)
+    alone = [ensemble.uncertainty(obs[row : row + 1], action[row : row + 1], units) for row in range(0, 5000, 499)]
+    torch.testing.assert_close(ensemble.uncertainty(obs, action, units)[::499], torch.cat(alone), atol=0, rtol=1e-3)
+
+
 def test_a_known_rule_ends_rollouts_where_the_robot_falls(ensemble, monkeypatch):
     monkeypatch.setitem(fitting.Ensemble.step.__globals__["FALLEN"], "test", lambda obs: obs[..., 0] > 1000.3)
     obs, _, continues = predict(replace(ensemble, termination="test"), 0.3)

@@ -56,8 +56,8 @@ class Ensemble:
         action = (action - t["action_centre"]) / t["action_radius"].clamp_min(1e-30)
         return torch.cat([(obs - t["obs_mean"]) / t["obs_scale"], action], -1)
 
-    def _run(self, x: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        weights, bounds = (self.tensors[name][: len(x)] for name in ("weights", "bounds"))
+    def _run(self, x: Tensor, first: int = 0) -> tuple[Tensor, Tensor, Tensor]:
+        weights, bounds = (self.tensors[name][first : first + len(x)] for name in ("weights", "bounds"))
         return heads(mlp(weights, self.sizes, x, "silu"), bounds)
 
     def step(self, obs: Tensor, action: Tensor, noise: Tensor) -> Prediction:
@@ -77,6 +77,13 @@ class Ensemble:
     def uncertainty(self, obs: Tensor, action: Tensor, units: Tensor) -> Tensor:
         """[n, 1]: the largest norm of any model's predicted deviation, in `units` of the reward and observations."""
         models, weight = len(self.tensors["weights"]), (self.tensors["target_scale"] / units).square()
-        chunks = self._inputs(obs, action).split(max(1, 2 ** (21 if obs.is_cuda else 13) // models))
-        largest = [(self._run(x.expand(models, -1, -1))[1].exp() * weight).sum(-1).amax(0) for x in chunks]
+        # Many rows through a few models at a time, so that each model's weights are fetched seldom.
+        rows, passes = (2**16, 2**21) if obs.is_cuda else (2**11, 2**12)
+        largest = []
+        for x in self._inputs(obs, action).split(rows):
+            group, variances = passes // len(x), []
+            for first in range(0, models, group):
+                log_variance = self._run(x.expand(min(group, models - first), -1, -1), first)[1]
+                variances.append((log_variance.exp() * weight).sum(-1))
+            largest.append(torch.cat(variances).amax(0))
         return torch.cat(largest).sqrt().unsqueeze(-1)

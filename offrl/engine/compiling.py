@@ -13,7 +13,7 @@ from offrl.nn.network import Network, Parameters, Perceptrons
 
 Cycle = Callable[[], Metrics]  # one period of updates
 
-# From TD3+BC on an H100: what compiling costs, and what it saves a step in launches and in memory traffic.
+# Rough figures for an H100: what compiling costs, and what it saves a step in launches and in memory traffic.
 COMPILE_SECONDS, SAVED_SECONDS, SAVED_BYTES_PER_SECOND = 25.0, 3e-4, 1e12
 MOST_DISAGREEMENT = 0.3  # rounding moves a gradient by a few hundredths of its length
 

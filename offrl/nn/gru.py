@@ -24,7 +24,7 @@ def gru(weights: Tensor, sizes: Sequence[int], x: Tensor, state: Tensor) -> tupl
     layers, width = _layers(sizes), sizes[1]
     from_input, from_state, to_context = weights.split([parameter_count(layer) for layer in layers], 1)
     weight, bias = from_state.split([width * 3 * width, 3 * width], 1)
-    weight, bias, states = weight.view(-1, width, 3 * width), bias, []
+    weight, states = weight.view(-1, width, 3 * width), []
     for given in mlp(from_input, layers[0], x.flatten(1, 2)).unflatten(1, x.shape[1:3]).unbind(2):
         gates, candidate = given.split([2 * width, width], -1)
         own_gates, own_candidate = affine(state, weight, bias).split([2 * width, width], -1)

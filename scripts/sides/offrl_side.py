@@ -37,12 +37,8 @@ def noise() -> Episodes:
 
 def population(name: str, members: int, episodes: Episodes, runtime: Runtime) -> tuple[Learner, MemberRng]:
     if name == "fqe":  # each policy's actions on the logs are computed once, before its critic trains
-        members = min(
-            members,
-            build("ope", {"name": "fqe", "hidden": [256, 256]})
-            .settled(episodes, runtime)
-            .capacity(episodes, runtime, 1),
-        )
+        fqe = build("ope", {"name": "fqe", "hidden": [256, 256]}).settled(episodes, runtime)
+        members = min(members, fqe.capacity(episodes, runtime, 1))
         settings = CriticSettings(
             standardise="all", batch=256, hidden=(256, 256), lr=1e-4, tau=0.005, gamma=0.99, timed=False
         )
