@@ -83,7 +83,7 @@ def _batched_rate(path: Path, threads: int) -> float:
     torch.set_num_threads(threads)
     simulator, ((_, policies),), steps = RobotSimulator("hopper", True), stack_alike([read_policy(path)] * 50), []
     began = time.perf_counter()
-    roll_out(policies, simulator, np.arange(50).reshape(50, 1), lambda moment: steps.append(len(moment.obs)))
+    roll_out(policies, simulator, np.arange(100).reshape(50, 2), lambda moment: steps.append(len(moment.obs)))
     return sum(steps) / (time.perf_counter() - began)
 
 

@@ -1,12 +1,15 @@
 import gymnasium
 import numpy as np
 import pytest
+import torch
 from helpers import episodes_of, shared, table_policy
 
 from offrl.envs import sepsis
 from offrl.envs.chain import chain, chain_logs
 from offrl.envs.robots import ROBOTS, RobotSimulator
 from offrl.envs.rollout import roll_out
+from offrl.pipeline.collecting import BEHAVIOUR
+from offrl.store.policy_file import read_policy
 
 
 def test_the_sepsis_matrix_has_its_check_values():
@@ -69,3 +72,13 @@ def test_d4rl_transitions_replay_on_the_corrected_physics(robot):
     episodes = episodes_of(dict(np.load(shared(f"d4rl_slices/{robot}-medium-v2.npz"))))
     corrected, stock = (np.median(RobotSimulator(robot, old).replay_errors(episodes, 1000)) for old in (True, False))
     assert corrected < 1e-5 < stock
+
+
+def test_a_robots_threads_change_no_return_and_torch_gets_its_own_back():
+    policy, before, returns = read_policy(BEHAVIOUR / "hopper" / "medium.safetensors"), torch.get_num_threads(), []
+    for threads in (1, 2):
+        torch.set_num_threads(threads)
+        returns.append(roll_out(policy, RobotSimulator("hopper", True), np.arange(3)[None]))
+        assert torch.get_num_threads() == threads
+    torch.set_num_threads(before)
+    np.testing.assert_array_equal(*returns)

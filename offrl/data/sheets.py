@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 import charset_normalizer
-import numpy as np
 import polars as pl
 
 from offrl.core.errors import InputError
@@ -39,13 +38,15 @@ def read_sheets(paths: Iterable[Path], score: HeaderScore) -> Iterator[tuple[Pat
     """
     sheets = (_READERS.get(path.suffix.lower(), _read_text)(path, score) for path in paths)
     for _, alike in groupby(sheets, lambda sheet: (sheet.names, sheet.frame.schema)):
-        files, frames, first_rows, (names, *_), (*_, separator) = zip(*alike)
-        lengths = np.array([len(frame) for frame in frames])
-        rows = np.arange(lengths.sum()) + np.repeat(first_rows + lengths - lengths.cumsum(), lengths)
-        origins = pl.Series(FILE, list(map(str, files)), pl.Categorical).gather(np.arange(len(files)).repeat(lengths))
-        frame = tidy(pl.concat(frames, rechunk=len(frames) > 1), pl.Series(ROW, rows), origins)
-        del frames
-        yield files[0], frame if names is None else _named(files[0], frame, names), separator
+        run = list(alike)
+        frame, path, names = tidy(pl.concat(map(_placed, run))), run[0].path, run[0].names
+        yield path, frame if names is None else _named(path, frame, names), run[-1].separator
+
+
+def _placed(sheet: _Sheet) -> pl.DataFrame:
+    """With columns that say where each row came from."""
+    rows = sheet.frame.with_row_index(ROW, sheet.first_row)
+    return rows.with_columns(pl.lit(str(sheet.path), pl.Categorical).alias(FILE))
 
 
 def _read_parquet(path: Path, score: HeaderScore) -> _Sheet:
@@ -129,10 +130,10 @@ def _is_row_index(column: pl.Series) -> bool:
     return numbers.null_count() == 0
 
 
-def tidy(frame: pl.DataFrame, *places: pl.Series) -> pl.DataFrame:
-    """Trimmed text and no empty rows, with columns that say where each row came from."""
-    if not frame.width:
-        return pl.DataFrame([place.clear() for place in places])
+def tidy(frame: pl.DataFrame) -> pl.DataFrame:
+    """Trimmed text, and no empty rows."""
+    if not set(frame.columns) - {ROW, FILE}:
+        return frame
     trimmed = pl.col(pl.String).str.strip_chars()
-    frame = frame.with_columns(pl.when(trimmed != "").then(trimmed), *places)
+    frame = frame.with_columns(pl.when(trimmed != "").then(trimmed))
     return frame.filter(pl.any_horizontal(pl.exclude(ROW, FILE).is_not_null()))

@@ -40,7 +40,7 @@ def read_frame(table: Any, columns: Columns) -> Log:
             {name: [None if v != v else v for v in a] if a.dtype == object else a for name, a in arrays.items()},
             strict=False,
         )
-    return _interpret(Cells(tidy(table, pl.Series(ROW, np.arange(len(table)))), "the data frame", ""), columns)
+    return _interpret(Cells(tidy(table.with_row_index(ROW)), "the data frame", ""), columns)
 
 
 def _interpret(cells: Cells, columns: Columns) -> Log:

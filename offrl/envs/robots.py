@@ -58,7 +58,7 @@ class RobotSimulator:
             _restore_d4rl_physics(self.model, self.robot)
         self.joints, motors = self.model.nq, self.model.nu
         self.spaces = Spaces(2 * self.joints - 1, HORIZON, low=(-1.0,) * motors, high=(1.0,) * motors, termination=name)
-        threads = torch.get_num_threads()
+        self.threads = threads = torch.get_num_threads()
         self.workspaces = [mujoco.MjData(self.model) for _ in range(threads)]
         self.pool = mujoco.rollout.Rollout(nthread=threads if threads > 1 else 0)
         self.states = np.zeros((0, 1 + 2 * self.joints))  # time, positions, velocities

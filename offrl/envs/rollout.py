@@ -21,11 +21,24 @@ class Moment(NamedTuple):
     result: Step
 
 
-@torch.no_grad()
 def roll_out(
     policy: Policy, simulator: Simulator, seeds: np.ndarray, watch: Callable[[Moment], None] | None = None
 ) -> np.ndarray:
     """Returns [M, n] of episodes with these seeds [M, n]. A policy that outputs NaN gets NaN."""
+    threads = torch.get_num_threads()
+    # torch's threads spin after each pass, on the cores that a simulator's own need. Only a costly policy repays that.
+    if getattr(simulator, "threads", 1) > 1 and policy.passes == 1:
+        torch.set_num_threads(1)
+    try:
+        return _roll_out(policy, simulator, seeds, watch)
+    finally:
+        torch.set_num_threads(threads)
+
+
+@torch.no_grad()
+def _roll_out(
+    policy: Policy, simulator: Simulator, seeds: np.ndarray, watch: Callable[[Moment], None] | None
+) -> np.ndarray:
     spec, device = policy.spec, policy.device
     members, width = seeds.shape
     slots = np.arange(seeds.size).reshape(members, width)
